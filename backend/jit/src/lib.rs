@@ -1,0 +1,1 @@
+//! Compiles cranepipe's IR to host SIMD code.

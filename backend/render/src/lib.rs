@@ -1,0 +1,1 @@
+//! The cranepipe device: pipelines, command execution and the thread pool.

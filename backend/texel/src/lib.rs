@@ -1,0 +1,1 @@
+//! Formats, image layouts, sampling and transfers.

@@ -1,0 +1,1 @@
+//! Translates SPIR-V into cranepipe's IR.

@@ -1,0 +1,1 @@
+//! The Vulkan entry points of cranepipe.

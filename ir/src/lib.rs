@@ -1,0 +1,32 @@
+//! The structured SSA form of cranepipe's shaders.
+//!
+//! Start at [`Shader`], then [`Function`] for control flow and [`Op`] for instructions. A shader leaves the front end
+//! with functions, variables and vectors, and reaches the back end in *lowered form*:
+//!
+//! - One function without parameters, whose body ends in [`Exit::Return`] and holds no other return.
+//! - *Closed*: each operand is a constant, or is defined earlier in the same block or in one that encloses it.
+//! - No derefs. Memory is reached by [`Op::Read`], [`Op::Write`] and [`Op::Atomic`], the stage's interface by
+//!   [`Op::Input`] and [`Op::Output`], and images by constant [`Slot`]s.
+//! - Every component has 1 or 32 bits, and every ALU operation is scalar and [`AluOp::is_native`].
+//! - Vectors are only made by reads, texture operations and [`Op::Vector`], and only used by [`Op::Extract`], writes
+//!   and texture operations. Only [`Op::Vector`] makes the vectors that the last two take.
+
+#![forbid(unsafe_code)]
+
+mod alu;
+mod builder;
+mod function;
+mod interface;
+mod op;
+mod shader;
+mod texture;
+mod types;
+
+pub use alu::AluOp;
+pub use builder::Builder;
+pub use function::{Block, Exit, Function, If, Inst, Loop, Node, Unroll, Value, Values};
+pub use interface::{Builtin, Interface, Interpolation, Port, Sampling};
+pub use op::{AtomicOp, Axis, Binding, Memory, Op, Scan, SubgroupOp};
+pub use shader::{ExecutionModes, FunctionId, Initializer, Mode, Shader, Stage, Variable, VariableId};
+pub use texture::{Dim, ImageType, Slot, Source, Sources, TextureKind, TextureOp};
+pub use types::{DataType, Member, Number, Type, TypeId, Types};

@@ -1,0 +1,150 @@
+//! The operations of instructions. Each comment lists the operands in order.
+
+use crate::{AluOp, FunctionId, Interpolation, Port, Sampling, Slot, TextureOp, VariableId};
+
+/// A place in the pipeline layout.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Binding {
+    pub set: u32,
+    pub binding: u32,
+}
+
+/// Memory that lowered instructions address by a 32-bit byte offset.
+///
+/// The back end checks every access: components out of bounds read as zero or as other data of the same memory, and
+/// writes out of bounds are dropped.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Memory {
+    /// A buffer. An access has one more operand, the last: the descriptor's index in the binding, which must be the
+    /// same in all active invocations.
+    Uniform(Binding),
+    /// As [`Memory::Uniform`], but writable.
+    Storage(Binding),
+    PushConstant,
+    /// The shader's own tables.
+    Constant,
+    Shared,
+    Private,
+}
+
+/// How an atomic operation combines the old value with its data.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum AtomicOp {
+    /// Ignores the data.
+    Load,
+    Exchange,
+    /// Stores the data if the old value equals a further operand, which follows the data.
+    CompareExchange,
+    IAdd,
+    IMin,
+    IMax,
+    UMin,
+    UMax,
+    And,
+    Or,
+    Xor,
+    FAdd,
+    FMin,
+    FMax,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Axis {
+    X,
+    Y,
+}
+
+/// Which invocations a subgroup's arithmetic combines.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Scan {
+    /// All in the same aligned cluster of this many.
+    Reduce(u8),
+    Inclusive,
+    Exclusive,
+}
+
+/// An operation across the active invocations of a subgroup, which has 16.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum SubgroupOp {
+    /// `(value)` as the first active invocation has it.
+    ReadFirst,
+    /// `(condition)`: a 32-bit word with a bit set for each active invocation where it holds.
+    Ballot,
+    /// `(value, invocation)`
+    Shuffle,
+    /// `(value)` combined by an associative operation.
+    Combine(AluOp, Scan),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Op {
+    /// A scalar's bits, extended by zeros.
+    Constant(u64),
+    Undef,
+    /// A parameter or a result of a function, loop or `if`.
+    Phi,
+    Alu(AluOp),
+    /// `(scalars…)`
+    Vector,
+    /// `(vector)`
+    Extract(u8),
+    /// `(arguments…)`, which may be derefs.
+    Call(FunctionId),
+
+    /// A deref of a whole variable.
+    Variable(VariableId),
+    /// `(deref)` of a struct.
+    Member(u32),
+    /// `(deref, 32-bit index)` of an array or a vector.
+    Element,
+    /// `(deref)` of a scalar or vector. Booleans stay booleans.
+    Load,
+    /// `(deref, value)` of a scalar or vector.
+    Store,
+    /// `(destination deref, source deref)` of the same shape; their layouts may differ.
+    Copy,
+    /// `(deref, data)`: returns the old value.
+    DerefAtomic(AtomicOp),
+    /// `(deref)` of an array without a length.
+    ArrayLength,
+    /// `(deref)` of a fragment input, evaluated at the centroid.
+    InterpolateAtCentroid,
+    /// `(deref, sample)`
+    InterpolateAtSample,
+    /// `(deref, offset)`, in pixels from the centre.
+    InterpolateAtOffset,
+
+    /// `(offset)`: consecutive components. The offset is a multiple of their size.
+    Read(Memory),
+    /// `(value, offset)`
+    Write(Memory),
+    /// `(data, offset)`: returns the old value.
+    Atomic(Memory, AtomicOp),
+    /// `(descriptor index)`: the size of a buffer in bytes.
+    BufferSize(Memory),
+    /// A 32-bit scalar. The qualifiers are the default ones for built-ins and outside fragment shaders.
+    Input(Port, Interpolation, Sampling),
+    /// `(value)`. Each port is written once, outside all control flow.
+    Output(Port),
+
+    /// The operands are those of [`TextureOp::sources`].
+    Texture(TextureOp),
+    /// `(index)`, the same in all active invocations: makes a [`Slot::Spare`] name that descriptor of the binding.
+    Rebind(Slot, Binding),
+
+    /// `(value)`: the difference to the neighbour in the quad. Unless `fine`, the first row or column serves for both.
+    Derivative {
+        axis: Axis,
+        fine: bool,
+    },
+    /// `(condition)`: where it holds, the invocation ends and its fragment is dropped.
+    Discard,
+    /// `(condition)`: where it holds, the fragment is dropped and the invocation goes on as a helper.
+    Demote,
+    IsHelper,
+    /// Waits for the whole workgroup, and orders memory accesses.
+    Barrier,
+    /// Orders memory accesses.
+    Fence,
+    Subgroup(SubgroupOp),
+}

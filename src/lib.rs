@@ -1,0 +1,1 @@
+//! Headless rendering on the CPU.
