@@ -1,0 +1,93 @@
+//! Runs generic SIMD code at the level that the host and the user allow.
+
+#[cfg(target_arch = "aarch64")]
+use fearless_simd::Neon as Baseline;
+#[cfg(target_arch = "x86_64")]
+use fearless_simd::{Avx2, Avx512, Sse2 as Baseline};
+use fearless_simd::{Level, Simd};
+
+/// Proof that the host has an instruction set. All of them give the same bits.
+#[derive(Clone, Copy, Debug)]
+pub enum Cpu {
+    #[cfg(target_arch = "x86_64")]
+    Avx512(Avx512),
+    #[cfg(target_arch = "x86_64")]
+    Avx2(Avx2),
+    Baseline(Baseline),
+}
+
+impl Cpu {
+    /// What every CPU of this architecture has.
+    // SAFETY: the architecture requires it.
+    pub const BASELINE: Cpu = Cpu::Baseline(unsafe { Baseline::assume_supported() });
+
+    /// The widest level of the host whose vectors have at most `ceiling` bits.
+    pub fn new(ceiling: u32) -> Cpu {
+        Cpu::within(Level::new(), ceiling)
+    }
+
+    /// The level at which generic code is running.
+    #[inline(always)]
+    pub fn of<S: Simd>(simd: S) -> Cpu {
+        Cpu::within(simd.level(), u32::MAX)
+    }
+
+    /// Every level of the host, from the narrowest.
+    pub fn all() -> impl Iterator<Item = Cpu> {
+        [128, 256, 512].into_iter().filter_map(|bits| Some(Cpu::new(bits)).filter(|cpu| cpu.bits() == bits))
+    }
+
+    /// The width of a vector register.
+    #[inline(always)]
+    pub fn bits(self) -> u32 {
+        match self {
+            #[cfg(target_arch = "x86_64")]
+            Cpu::Avx512(_) => 512,
+            #[cfg(target_arch = "x86_64")]
+            Cpu::Avx2(_) => 256,
+            Cpu::Baseline(_) => 128,
+        }
+    }
+
+    #[inline(always)]
+    #[cfg_attr(not(target_arch = "x86_64"), expect(unused_variables))]
+    fn within(level: Level, ceiling: u32) -> Cpu {
+        #[cfg(target_arch = "x86_64")]
+        match (level.as_avx512(), level.as_avx2()) {
+            (Some(simd), _) if ceiling >= 512 => return Cpu::Avx512(simd),
+            (_, Some(simd)) if ceiling >= 256 => return Cpu::Avx2(simd),
+            _ => {}
+        }
+        Cpu::BASELINE
+    }
+}
+
+/// `dispatch!(cpu, simd => body)` compiles `body` once for each level, and runs the one for `cpu`.
+///
+/// Only code that is inlined into `body` gets the level's instructions. So mark functions *and closures* that take
+/// vectors `#[inline(always)]`, and use [`each!`](crate::each) instead of `array::map` and `array::from_fn`.
+#[macro_export]
+macro_rules! dispatch {
+    ($cpu:expr, $simd:pat => $body:expr) => {
+        match $cpu {
+            #[cfg(target_arch = "x86_64")]
+            $crate::Cpu::Avx512(token) => $crate::dispatch!(@at token, $simd => $body),
+            #[cfg(target_arch = "x86_64")]
+            $crate::Cpu::Avx2(token) => $crate::dispatch!(@at token, $simd => $body),
+            $crate::Cpu::Baseline(token) => $crate::dispatch!(@at token, $simd => $body),
+        }
+    };
+    (@at $token:ident, $simd:pat => $body:expr) => {{
+        let $simd = $token;
+        $crate::simd::Simd::vectorize($token, #[inline(always)] || $body)
+    }};
+}
+
+/// `each!(i in 4 => body)` is `[body; 4]` with `i` from 0 to 3, written out. The count is 2, 3 or 4.
+#[macro_export]
+macro_rules! each {
+    ($index:ident in 2 => $body:expr) => { $crate::each!(@at $index, $body, 0 1) };
+    ($index:ident in 3 => $body:expr) => { $crate::each!(@at $index, $body, 0 1 2) };
+    ($index:ident in 4 => $body:expr) => { $crate::each!(@at $index, $body, 0 1 2 3) };
+    (@at $index:ident, $body:expr, $($value:literal)*) => { [$({ let $index: usize = $value; $body }),*] };
+}

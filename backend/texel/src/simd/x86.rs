@@ -1,0 +1,117 @@
+//! The x86 instructions behind the helpers of the parent module.
+
+use std::arch::x86_64::*;
+
+use fearless_simd::prelude::*;
+use fearless_simd::{kernel, u32x8, u32x16};
+
+use crate::each;
+
+#[inline(always)]
+pub fn join<S: Simd>(simd: S, low: __m256i, high: __m256i) -> u32x16<S> {
+    u32x8::simd_from(simd, low).combine(u32x8::simd_from(simd, high))
+}
+
+/// # Safety
+/// The host must have AVX2, and `4 * N` bytes must be readable at every offset.
+#[inline(always)]
+pub unsafe fn gather<const N: usize>(base: *const u8, offsets: &[u32; 8]) -> [__m256i; N] {
+    // SAFETY: passed on to the caller.
+    unsafe {
+        // Volatile, or the compiler extracts each offset from its vector, which costs more than a load.
+        macro_rules! at {
+            ($lane:expr) => {
+                base.add((&raw const offsets[$lane]).read_volatile() as usize)
+            };
+        }
+        // Broadcasting loads need no shuffle unit, and blends run on every port.
+        macro_rules! word {
+            ($lane:expr) => {
+                _mm256_set1_epi32(at!($lane).cast::<i32>().read_unaligned())
+            };
+        }
+        macro_rules! pair {
+            ($lane:expr) => {
+                _mm256_set1_epi64x(at!($lane).cast::<i64>().read_unaligned())
+            };
+        }
+        let mut words = [_mm256_setzero_si256(); N];
+        match words.as_mut_slice() {
+            [only] => {
+                let [a, b, c, d] = each!(i in 4 => _mm256_blend_epi32::<0xaa>(word!(2 * i), word!(2 * i + 1)));
+                *only = _mm256_blend_epi32::<0xf0>(_mm256_blend_epi32::<0xcc>(a, b), _mm256_blend_epi32::<0xcc>(c, d));
+            }
+            [first, second] => {
+                let [a, b, c, d] = each!(i in 4 => _mm256_blend_epi32::<0xcc>(pair!(2 * i), pair!(2 * i + 1)));
+                let low = _mm256_castsi256_ps(_mm256_blend_epi32::<0xf0>(a, c));
+                let high = _mm256_castsi256_ps(_mm256_blend_epi32::<0xf0>(b, d));
+                *first = _mm256_castps_si256(_mm256_shuffle_ps::<0x88>(low, high));
+                *second = _mm256_castps_si256(_mm256_shuffle_ps::<0xdd>(low, high));
+            }
+            all => {
+                let rows = each!(i in 4 => _mm256_loadu2_m128i(at!(i + 4).cast(), at!(i).cast()));
+                all.copy_from_slice(&transpose(fearless_simd::Avx2::assume_supported(), rows));
+            }
+        }
+        words
+    }
+}
+
+kernel!(
+    #[inline(always)]
+    pub fn transpose(_avx2: Avx2, rows: [__m256i; 4]) -> [__m256i; 4] {
+        let [a, c] = each!(i in 2 => _mm256_unpacklo_epi32(rows[2 * i], rows[2 * i + 1]));
+        let [b, d] = each!(i in 2 => _mm256_unpackhi_epi32(rows[2 * i], rows[2 * i + 1]));
+        [
+            _mm256_unpacklo_epi64(a, c),
+            _mm256_unpackhi_epi64(a, c),
+            _mm256_unpacklo_epi64(b, d),
+            _mm256_unpackhi_epi64(b, d),
+        ]
+    }
+);
+
+kernel!(
+    #[inline(always)]
+    pub fn look_up(_avx2: Avx2, table: [__m256i; 2], indices: __m256i) -> __m256i {
+        let [low, high] = each!(half in 2 => _mm256_castsi256_ps(_mm256_permutevar8x32_epi32(table[half], indices)));
+        _mm256_castps_si256(_mm256_blendv_ps(low, high, _mm256_castsi256_ps(_mm256_slli_epi32::<28>(indices))))
+    }
+);
+
+kernel!(
+    #[inline(always)]
+    pub fn look_up_512(_avx512: Avx512, table: __m512i, indices: __m512i) -> __m512i {
+        _mm512_permutexvar_epi32(indices, table)
+    }
+);
+
+kernel!(
+    #[inline(always)]
+    pub fn from_half(_avx2: Avx2, low: __m256i, high: __m256i) -> [__m256i; 2] {
+        let packed = _mm256_permute4x64_epi64::<0xd8>(_mm256_packus_epi32(low, high));
+        let halves = [_mm256_castsi256_si128(packed), _mm256_extracti128_si256::<1>(packed)];
+        each!(half in 2 => _mm256_castps_si256(_mm256_cvtph_ps(halves[half])))
+    }
+);
+
+kernel!(
+    #[inline(always)]
+    pub fn from_half_512(_avx512: Avx512, bits: __m512i) -> __m512 {
+        _mm512_cvtph_ps(_mm512_cvtepi32_epi16(bits))
+    }
+);
+
+kernel!(
+    #[inline(always)]
+    pub fn to_half(_avx2: Avx2, value: __m256) -> __m256i {
+        _mm256_cvtepu16_epi32(_mm256_cvtps_ph::<_MM_FROUND_TO_NEAREST_INT>(value))
+    }
+);
+
+kernel!(
+    #[inline(always)]
+    pub fn to_half_512(_avx512: Avx512, value: __m512) -> __m512i {
+        _mm512_cvtepu16_epi32(_mm512_cvtps_ph::<_MM_FROUND_TO_NEAREST_INT>(value))
+    }
+);

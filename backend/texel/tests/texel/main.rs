@@ -1,0 +1,4 @@
+//! Checks the crate against a scalar reference written from the Vulkan specification, and its levels against each other.
+
+mod codec;
+mod reference;
