@@ -1,6 +1,6 @@
 //! Appends instructions to a list of nodes.
 
-use crate::{AluOp, Function, Node, Op, Type, Value};
+use crate::{AluOp, Function, Node, Op, Scalar, Type, Value};
 
 pub struct Builder<'a> {
     pub function: &'a mut Function,
@@ -27,14 +27,7 @@ impl<'a> Builder<'a> {
 
     /// An operation whose result type follows from its operands.
     pub fn alu(&mut self, op: AluOp, args: &[Value]) -> Value {
-        use AluOp::*;
-        let first = self.ty(args[0]);
-        let ty = match op {
-            FEq | FNe | FLt | FLe | IEq | INe | ILt | ILe | ULt | ULe => Type { bits: 1, ..first },
-            BitCount | UFindMsb => Type { bits: 32, ..first },
-            Select => self.ty(args[1]),
-            _ => first,
-        };
+        let ty = op.result_type(self.ty(args[op.sized_operand()]));
         self.inst(Op::Alu(op), ty, args)
     }
 
@@ -74,12 +67,7 @@ impl<'a> Builder<'a> {
 
     /// A float constant in every component of `ty`.
     pub fn float(&mut self, ty: Type, value: f64) -> Value {
-        let bits = match ty.bits {
-            16 => half::f16::from_f64(value).to_bits().into(),
-            32 => (value as f32).to_bits().into(),
-            _ => value.to_bits(),
-        };
-        self.int(ty, bits)
+        self.int(ty, Scalar::of(ty.bits, value).bits)
     }
 
     pub fn u32(&mut self, value: u32) -> Value {

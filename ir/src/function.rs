@@ -7,7 +7,7 @@ use cranelift_entity::{PrimaryMap, entity_impl};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use crate::{Op, Type};
+use crate::{AluOp, Op, Scalar, Type};
 
 /// An SSA value, and the instruction that defines it.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -33,7 +33,7 @@ pub enum Node {
 }
 
 /// How a block ends.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub enum Exit {
     /// Ends a branch of an `if`, and gives the `if` its results.
     Yield(Values),
@@ -43,6 +43,7 @@ pub enum Exit {
     Continue(Values),
     Return(Option<Value>),
     /// No invocation gets here: all have jumped or were discarded. One that does get here stops.
+    #[default]
     Unreachable,
 }
 
@@ -64,7 +65,7 @@ impl Exit {
     }
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Block {
     pub nodes: Vec<Node>,
     pub exit: Exit,
@@ -170,23 +171,55 @@ impl Function {
             .or_insert_with(|| values.push(Inst { op, ty, exact: false, args: Values::new() }))
     }
 
+    #[inline]
     pub fn as_constant(&self, value: Value) -> Option<u64> {
         match self[value].op {
             Op::Constant(bits) => Some(bits),
             _ => None,
         }
     }
+
+    #[inline]
+    pub fn as_scalar(&self, value: Value) -> Option<Scalar> {
+        self.as_constant(value).map(|bits| Scalar { size: self[value].ty.bits, bits })
+    }
+
+    /// The operation and the operands of an ALU instruction.
+    #[inline]
+    pub fn as_alu(&self, value: Value) -> Option<(AluOp, &[Value])> {
+        match self[value].op {
+            Op::Alu(op) => Some((op, &self[value].args)),
+            _ => None,
+        }
+    }
+
+    /// Whether it is a constant or undefined, and so stands in no block.
+    #[inline]
+    pub fn is_floating(&self, value: Value) -> bool {
+        matches!(self[value].op, Op::Constant(_) | Op::Undef)
+    }
+
+    /// Drops the values that the body no longer holds, and numbers the rest in program order.
+    pub fn sweep(&mut self) {
+        let mut swept = Function::new(&self.name);
+        let mut cloner = crate::Cloner::between(self, &mut swept);
+        let params = cloner.phis(&self.params);
+        (swept.body, swept.params) = (cloner.block(&self.body), params);
+        *self = swept;
+    }
 }
 
 impl std::ops::Index<Value> for Function {
     type Output = Inst;
 
+    #[inline]
     fn index(&self, value: Value) -> &Inst {
         &self.values[value]
     }
 }
 
 impl std::ops::IndexMut<Value> for Function {
+    #[inline]
     fn index_mut(&mut self, value: Value) -> &mut Inst {
         &mut self.values[value]
     }

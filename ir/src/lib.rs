@@ -10,23 +10,36 @@
 //! - Every component has 1 or 32 bits, and every ALU operation is scalar and [`AluOp::is_native`].
 //! - Vectors are only made by reads, texture operations and [`Op::Vector`], and only used by [`Op::Extract`], writes
 //!   and texture operations. Only [`Op::Vector`] makes the vectors that the last two take.
+//!
+//! [`verify`] checks each [`Form`]. A shader's text form is its `Display` and `FromStr`.
 
 #![forbid(unsafe_code)]
 
 mod alu;
 mod builder;
+mod clone;
+mod deref;
 mod function;
 mod interface;
 mod op;
+mod scalar;
 mod shader;
+mod text;
 mod texture;
 mod types;
+mod verify;
+mod walk;
 
-pub use alu::AluOp;
+pub use alu::{AluInfo, AluOp, Shape};
 pub use builder::Builder;
+pub use clone::Cloner;
+pub use deref::Pointee;
 pub use function::{Block, Exit, Function, If, Inst, Loop, Node, Unroll, Value, Values};
 pub use interface::{Builtin, Interface, Interpolation, Port, Sampling};
-pub use op::{AtomicOp, Axis, Binding, Memory, Op, Scan, SubgroupOp};
+pub use op::{AtomicOp, Axis, Binding, Class, Memory, Op, Scan, SubgroupOp};
+pub use scalar::{Encode, Scalar};
 pub use shader::{ExecutionModes, FunctionId, Initializer, Mode, Shader, Stage, Variable, VariableId};
+pub use text::ParseError;
 pub use texture::{Dim, ImageType, Slot, Source, Sources, TextureKind, TextureOp};
 pub use types::{DataType, Member, Number, Type, TypeId, Types};
+pub use verify::{Form, VerifyError, verify};

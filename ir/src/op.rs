@@ -1,6 +1,6 @@
 //! The operations of instructions. Each comment lists the operands in order.
 
-use crate::{AluOp, FunctionId, Interpolation, Port, Sampling, Slot, TextureOp, VariableId};
+use crate::{AluOp, FunctionId, Interpolation, Port, Sampling, Slot, TextureKind, TextureOp, VariableId};
 
 /// A place in the pipeline layout.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -83,6 +83,8 @@ pub enum Op {
     Undef,
     /// A parameter or a result of a function, loop or `if`.
     Phi,
+    /// `(value)`: what a phi becomes when a pass takes its construct apart. Not in lowered form.
+    Move,
     Alu(AluOp),
     /// `(scalars…)`
     Vector,
@@ -147,4 +149,51 @@ pub enum Op {
     /// Orders memory accesses.
     Fence,
     Subgroup(SubgroupOp),
+}
+
+/// What a pass may do with an instruction. Each class allows less than the one before it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Class {
+    /// Depends on its operands alone, and may run anywhere.
+    Pure,
+    /// May be replaced by an equal instruction that dominates it, but not moved.
+    Pinned,
+    /// Depends on state that can change, or on which invocations are active. May go if it is unused.
+    Varying,
+    /// Has an effect.
+    Effect,
+}
+
+impl Memory {
+    pub fn is_read_only(self) -> bool {
+        matches!(self, Memory::Uniform(_) | Memory::PushConstant | Memory::Constant)
+    }
+
+    /// Whether its accesses end in a descriptor's index.
+    pub fn is_buffer(self) -> bool {
+        matches!(self, Memory::Uniform(_) | Memory::Storage(_))
+    }
+}
+
+impl Op {
+    #[inline]
+    pub fn class(&self) -> Class {
+        use Op::*;
+        match self {
+            Constant(_) | Undef | Move | Alu(_) | Vector | Extract(_) | Input(..) | BufferSize(_) => Class::Pure,
+            Variable(_) | Member(_) | Element | ArrayLength => Class::Pure,
+            Read(memory) if memory.is_read_only() => Class::Pure,
+            Derivative { .. } | InterpolateAtCentroid | InterpolateAtSample | InterpolateAtOffset => Class::Pinned,
+            Phi | Load | Read(_) | IsHelper | Subgroup(_) => Class::Varying,
+            Texture(texture) => match texture.kind {
+                TextureKind::Write | TextureKind::Atomic(_) => Class::Effect,
+                _ if texture.image.storage || texture.slots().any(|slot| matches!(slot, Slot::Spare(_))) => {
+                    Class::Varying
+                }
+                _ => Class::Pinned,
+            },
+            Call(_) | Store | Copy | DerefAtomic(_) | Write(_) | Atomic(..) | Output(_) | Rebind(..) => Class::Effect,
+            Discard | Demote | Barrier | Fence => Class::Effect,
+        }
+    }
 }

@@ -146,4 +146,26 @@ impl TextureOp {
     pub fn operand(&self, args: &[Value], source: Source) -> Option<Value> {
         self.sources.position(source).map(|position| args[position])
     }
+
+    pub fn slots(&self) -> impl Iterator<Item = Slot> + use<> {
+        self.texture.into_iter().chain(self.sampler)
+    }
+
+    /// Whether it takes its level of detail from the derivatives of its coordinates.
+    pub fn has_implicit_lod(&self) -> bool {
+        matches!(self.kind, TextureKind::Sample | TextureKind::QueryLod)
+            && !self.sources.contains(Source::Lod)
+            && !self.sources.contains(Source::Ddx)
+    }
+}
+
+impl Dim {
+    /// The number of coordinates of a position, without the layer.
+    pub fn coordinates(self) -> u8 {
+        match self {
+            Dim::D1 | Dim::Buffer => 1,
+            Dim::D2 | Dim::Subpass => 2,
+            Dim::D3 | Dim::Cube => 3,
+        }
+    }
 }

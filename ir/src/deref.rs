@@ -1,0 +1,56 @@
+//! What derefs point to.
+
+use crate::{DataType, Function, Op, Type, TypeId, Types, Value, VariableId};
+
+/// The type behind a deref.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Pointee {
+    Data(TypeId),
+    /// One component of a vector, which has no [`TypeId`] of its own.
+    Component(Type),
+}
+
+impl Types {
+    /// What an [`Op::Member`] or [`Op::Element`] of `parent` points to, if there is such a part.
+    pub fn part(&self, parent: Pointee, step: &Op) -> Option<Pointee> {
+        let Pointee::Data(parent) = parent else { return None };
+        match (&self[parent], step) {
+            (DataType::Struct { members }, &Op::Member(index)) => Some(Pointee::Data(members.get(index as usize)?.ty)),
+            (DataType::Array { element, .. }, Op::Element) => Some(Pointee::Data(*element)),
+            (DataType::Numeric { ty, .. }, Op::Element) => Some(Pointee::Component(ty.component())),
+            _ => None,
+        }
+    }
+
+    /// The type that a load gives, if it is a scalar or a vector.
+    pub fn loaded(&self, pointee: Pointee) -> Option<Type> {
+        match pointee {
+            Pointee::Component(ty) => Some(ty),
+            Pointee::Data(id) => match self[id] {
+                DataType::Numeric { ty, .. } => Some(ty),
+                _ => None,
+            },
+        }
+    }
+
+    /// The type inside all arrays at the top of `ty`.
+    pub fn innermost_element(&self, mut ty: TypeId) -> TypeId {
+        while let DataType::Array { element, .. } = self[ty] {
+            ty = element;
+        }
+        ty
+    }
+}
+
+impl Function {
+    /// The variable that a deref starts from, unless it starts from a parameter.
+    pub fn root(&self, mut deref: Value) -> Option<VariableId> {
+        loop {
+            match self[deref].op {
+                Op::Variable(variable) => return Some(variable),
+                Op::Member(_) | Op::Element | Op::Move => deref = self[deref].args[0],
+                _ => return None,
+            }
+        }
+    }
+}
