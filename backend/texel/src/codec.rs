@@ -233,3 +233,23 @@ pub(crate) unsafe fn read_texels(cpu: Cpu, info: &FormatInfo, base: *const u8, o
         }
     });
 }
+
+/// Writes the texels of `bytes` bytes in the lanes of `mask`, each at its offset from `base`.
+///
+/// # Safety
+/// Those texels must be writable.
+pub(crate) unsafe fn scatter_texels(bytes: u8, base: *mut u8, offsets: &Lanes, words: &[Lanes; 4], mask: u32) {
+    macro_rules! sizes {
+        ($($size:literal)*) => {
+            match bytes {
+                $($size => for lane in active_lanes(mask) {
+                    let texel = each!(word in 4 => words[word].0[lane % LANES]);
+                    // SAFETY: passed on to the caller.
+                    unsafe { base.add(offsets.0[lane % LANES] as usize).copy_from_nonoverlapping(texel.as_ptr().cast(), $size) }
+                },)*
+                _ => unreachable!("no format has texels of {bytes} bytes"),
+            }
+        };
+    }
+    sizes!(1 2 3 4 6 8 12 16)
+}

@@ -91,3 +91,35 @@ macro_rules! each {
     ($index:ident in 4 => $body:expr) => { $crate::each!(@at $index, $body, 0 1 2 3) };
     (@at $index:ident, $body:expr, $($value:literal)*) => { [$({ let $index: usize = $value; $body }),*] };
 }
+
+/// `entry!(cpu, [abi] |simd, a: A| body)` is a pointer to `body` as an unsafe function of `a`, compiled for `cpu`.
+/// With `else other`, the baseline is not compiled, and takes `other`.
+macro_rules! entry {
+    ($cpu:expr, [$abi:literal] |$simd:ident $(, $argument:ident: $type:ty)*| $body:block $(else $other:expr)?) => {
+        match $cpu {
+            #[cfg(target_arch = "x86_64")]
+            $crate::Cpu::Avx512(_) => entry!(@at Avx512, $abi, $simd, ($($argument: $type),*), $body),
+            #[cfg(target_arch = "x86_64")]
+            $crate::Cpu::Avx2(_) => entry!(@at Avx2, $abi, $simd, ($($argument: $type),*), $body),
+            #[cfg(target_arch = "x86_64")]
+            $crate::Cpu::Baseline(_) => entry!(@at Sse2, $abi, $simd, ($($argument: $type),*), $body $(, $other)?),
+            #[cfg(target_arch = "aarch64")]
+            $crate::Cpu::Baseline(_) => entry!(@at Neon, $abi, $simd, ($($argument: $type),*), $body $(, $other)?),
+        }
+    };
+    (@at $level:ident, $abi:literal, $simd:ident, ($($argument:ident: $type:ty),*), $body:block, $other:expr) => {
+        $other
+    };
+    (@at $level:ident, $abi:literal, $simd:ident, ($($argument:ident: $type:ty),*), $body:block) => {{
+        unsafe extern $abi fn entry($($argument: $type),*) {
+            fearless_simd::kernel!(
+                #[inline(always)]
+                fn run($simd: $level $(, $argument: $type)*) { $body }
+            );
+            // SAFETY: only a `Cpu` of this level hands out the function.
+            run(unsafe { fearless_simd::$level::assume_supported() } $(, $argument)*)
+        }
+        entry as unsafe extern $abi fn($($type),*)
+    }};
+}
+pub(crate) use entry;

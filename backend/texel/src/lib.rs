@@ -1,15 +1,22 @@
 //! Formats, image layouts, sampling and transfers, on batches of 16 lanes.
 //!
 //! Start at [`Format`], whose table drives the [`decode`] and [`encode`] that everything else uses. A [`Layout`] places
-//! an image in memory. Results are the same bits at every [`Cpu`] level.
+//! an image in memory. Shaders reach it through a [`View`] and a [`Sampler`], commands through a [`Transfer`].
+//! Results are the same bits at every [`Cpu`] level.
 
+mod access;
 mod codec;
 mod cpu;
 mod format;
+mod kernels;
 mod layout;
 mod request;
+mod sample;
+mod sampler;
 pub mod simd;
+mod transfer;
 mod vertex;
+mod view;
 
 pub use codec::{decode, decode_channel, decode_lanes, decode_one, encode, encode_lanes, encode_one};
 pub use cpu::Cpu;
@@ -18,5 +25,10 @@ pub use layout::{
     IMAGE_ALIGNMENT, Image, ImageShape, Layout, LevelLayout, MAX_EXTENT, MAX_IMAGE_BYTES, MAX_LEVELS, PADDING, Surface,
 };
 pub use request::{Atomic, Has, Kind, Operands, Request};
+pub use sampler::{
+    AddressMode, CompareOp, DEFAULT_SAMPLER, Filter, MAX_ANISOTROPY, MAX_LOD_BIAS, Reduction, Sampler, SamplerDesc,
+};
 pub use simd::{LANES, Lanes};
+pub use transfer::{Resolve, Transfer};
 pub use vertex::fetch_vertices;
+pub use view::{NULL_VIEW, Routine, Swizzle, View, ViewDesc, ViewKind};

@@ -222,3 +222,19 @@ pub fn to_half<S: Simd>(value: f32x16<S>) -> u32x16<S> {
     }
     value.to_array().map(|value| u32::from(f16::from_f32_const(value).to_bits())).simd_into(simd)
 }
+
+/// Multiplies 16-bit numbers by fractions of 2^15, rounding to nearest.
+#[inline(always)]
+pub fn scale_rounded<S: Simd>(values: i16x32<S>, fractions: i16x32<S>) -> i16x32<S> {
+    let simd = values.simd;
+    #[cfg(target_arch = "x86_64")]
+    if let Some(avx512) = simd.level().as_avx512() {
+        return x86::scale_rounded_512(avx512, values.into(), fractions.into()).simd_into(simd);
+    } else if let Some(avx2) = simd.level().as_avx2() {
+        let (values, fractions) = (values.split(), fractions.split());
+        let low = x86::scale_rounded(avx2, values.0.into(), fractions.0.into());
+        return x86::join(simd, low, x86::scale_rounded(avx2, values.1.into(), fractions.1.into())).bitcast();
+    }
+    let (low, high) = values.widening_mul(fractions);
+    ((low + (1 << 14)) >> 15).narrow((high + (1 << 14)) >> 15)
+}

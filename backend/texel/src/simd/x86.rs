@@ -115,3 +115,17 @@ kernel!(
         _mm512_cvtepu16_epi32(_mm512_cvtps_ph::<_MM_FROUND_TO_NEAREST_INT>(value))
     }
 );
+
+kernel!(
+    #[inline(always)]
+    pub fn scale_rounded(_avx2: Avx2, values: __m256i, fractions: __m256i) -> __m256i {
+        _mm256_mulhrs_epi16(values, fractions)
+    }
+);
+
+kernel!(
+    #[inline(always)]
+    pub fn scale_rounded_512(_avx512: Avx512, values: __m512i, fractions: __m512i) -> __m512i {
+        _mm512_mulhrs_epi16(values, fractions)
+    }
+);

@@ -1,4 +1,8 @@
 //! Checks the crate against a scalar reference written from the Vulkan specification, and its levels against each other.
 
+mod access;
 mod codec;
+mod images;
 mod reference;
+mod sampling;
+mod transfers;

@@ -1,0 +1,246 @@
+//! The part of a texture operation that depends on the format: reading texels at given offsets, and weighting them.
+//!
+//! Common formats get the generic code compiled with their row of the format table as a constant.
+
+use crate::codec::{gather_texels, read_texels};
+use crate::cpu::entry;
+use crate::sample::{Footprint, WEIGHT_ONE};
+use crate::simd::*;
+use crate::{CompareOp, Cpu, Format, FormatInfo, Numeric, View, decode, decode_channel, each, encode, encode_lanes};
+
+type Texels = [Lanes; 4];
+
+/// Each needs offsets of texels inside the view. None applies the view's swizzle.
+#[derive(Clone, Copy, Debug)]
+pub struct Kernels {
+    pub read: unsafe fn(&View, &Lanes, &mut Texels),
+    /// The weighted sum of the footprints' texels.
+    pub filter: unsafe fn(&View, &[Footprint], &mut Texels),
+    /// The sum of the weights of the texels that pass a comparison with the reference.
+    pub compare: unsafe fn(&View, &[Footprint], CompareOp, &Lanes, &mut Lanes),
+    /// Turns components into words, in place.
+    pub encode: unsafe fn(&View, &mut Texels),
+}
+
+/// Picks `$kernel`, with `$info` a constant, for the listed formats.
+macro_rules! specialize {
+    ($format:expr, $info:ident in [$($name:ident)*] => $kernel:expr, else $general:expr) => {
+        match $format {
+            $(Format::$name => {
+                const $info: &FormatInfo = Format::$name.info();
+                $kernel
+            })*
+            _ => $general,
+        }
+    };
+}
+
+impl Kernels {
+    pub const NONE: Kernels =
+        Kernels { read: |_, _, _| {}, filter: |_, _, _| {}, compare: |_, _, _, _, _| {}, encode: |_, _| {} };
+
+    pub fn new(cpu: Cpu, format: Format) -> Kernels {
+        let general = Kernels::general(cpu);
+        let format = match format {
+            Format::A8B8G8R8Unorm => Format::R8G8B8A8Unorm,
+            Format::A8B8G8R8Srgb => Format::R8G8B8A8Srgb,
+            Format::D16Unorm => Format::R16Unorm,
+            Format::D32Sfloat => Format::R32Sfloat,
+            other => other,
+        };
+        let read = specialize!(format, INFO in [
+            R8Unorm R8G8B8A8Unorm B8G8R8A8Unorm R8G8B8A8Srgb R16G16B16A16Sfloat R32Uint R32Sfloat R32G32B32A32Sfloat
+        ] => entry!(cpu, ["Rust"] |simd, view: &View, offsets: &Lanes, out: &mut Texels| {
+            // SAFETY: the offsets are inside the view.
+            let texels = decode(simd, INFO, unsafe { gather_texels(simd, INFO.bytes, view.surface.base, offsets) });
+            *out = each!(index in 4 => Lanes::of(texels[index]));
+        } else general.read), else general.read);
+
+        let filter = specialize!(format, INFO in [
+            R8Unorm R8G8Unorm R8G8B8A8Unorm B8G8R8A8Unorm R8G8B8A8Srgb B8G8R8A8Srgb A2B10G10R10Unorm B10G11R11Ufloat
+            R16Unorm R16Sfloat R16G16Sfloat R16G16B16A16Sfloat R32Sfloat R32G32B32A32Sfloat
+        ] => entry!(cpu, ["Rust"] |simd, view: &View, footprints: &[Footprint], out: &mut Texels| {
+            // SAFETY: the footprints are inside the view.
+            unsafe {
+                if const { is_byte_unorm(INFO) } {
+                    filter_bytes(simd, INFO, view, footprints, out)
+                } else {
+                    filter_floats(simd, INFO, view, footprints, out)
+                }
+            }
+        } else general.filter), else general.filter);
+
+        let compare = specialize!(format, INFO in [R16Unorm X8D24Unorm R32Sfloat] => entry!(
+            cpu, ["Rust"] |simd, view: &View, footprints: &[Footprint], op: CompareOp, reference: &Lanes, out: &mut Lanes| {
+                // SAFETY: the footprints are inside the view.
+                out.store(unsafe { compare(INFO, view, footprints, op, reference.floats(simd)) });
+            } else general.compare
+        ), else general.compare);
+
+        let encode = specialize!(format, INFO in [R8G8B8A8Unorm B8G8R8A8Unorm R16G16B16A16Sfloat] => entry!(
+            cpu, ["Rust"] |simd, _view: &View, texels: &mut Texels| {
+                let words = encode(simd, INFO, each!(index in 4 => texels[index].uints(simd)));
+                let _ = each!(word in 2 => texels[word].store(words[word]));
+            } else general.encode
+        ), else general.encode);
+
+        Kernels { read, filter, compare, encode }
+    }
+
+    fn general(cpu: Cpu) -> Kernels {
+        Kernels {
+            read: entry!(cpu, ["Rust"] |simd, view: &View, offsets: &Lanes, out: &mut Texels| {
+                // SAFETY: the offsets are inside the view.
+                unsafe { read_texels(Cpu::of(simd), &view.info, view.surface.base, offsets, out) }
+            }),
+            filter: entry!(cpu, ["Rust"] |simd, view: &View, footprints: &[Footprint], out: &mut Texels| {
+                // SAFETY: the footprints are inside the view.
+                unsafe { filter_any(simd, view, footprints, out) }
+            }),
+            compare: entry!(
+                cpu, ["Rust"] |simd, view: &View, footprints: &[Footprint], op: CompareOp, reference: &Lanes, out: &mut Lanes| {
+                    // SAFETY: the footprints are inside the view.
+                    out.store(unsafe { compare(&view.info, view, footprints, op, reference.floats(simd)) });
+                }
+            ),
+            encode: entry!(cpu, ["Rust"] |simd, view: &View, texels: &mut Texels| {
+                encode_lanes(Cpu::of(simd), &view.info, texels)
+            }),
+        }
+    }
+}
+
+/// Whether every channel is a byte that stands for a fraction of 255.
+pub const fn is_byte_unorm(info: &FormatInfo) -> bool {
+    matches!(info.numeric, Numeric::Unorm) && info.channels[0].bits == 8
+}
+
+/// The words of the left and the right texel of one row of a footprint. Neighbours take one load for both.
+#[inline(always)]
+unsafe fn gather_row<S: Simd>(
+    simd: S,
+    bytes: u8,
+    view: &View,
+    footprint: &Footprint,
+    row: usize,
+) -> [[u32x16<S>; 4]; 2] {
+    let (base, offsets) = (view.surface.base, &footprint.offsets[row]);
+    // SAFETY: the caller's footprint is inside the view, and the padding covers the rest of a load.
+    unsafe {
+        if footprint.adjacent && matches!(bytes, 1 | 2 | 4 | 8) {
+            let both @ [a, b, c, d] = gather_texels(simd, 2 * bytes, base, &offsets[0]);
+            let right = match bytes {
+                4 => [b; 4],
+                8 => [c, d, c, d],
+                _ => [a >> (8 * u32::from(bytes)); 4],
+            };
+            [both, right]
+        } else {
+            each!(column in 2 => gather_texels(simd, bytes, base, &offsets[column]))
+        }
+    }
+}
+
+/// Filters in integers. One multiply-add weights a channel of a row's two texels.
+#[inline(always)]
+unsafe fn filter_bytes<S: Simd>(simd: S, info: &FormatInfo, view: &View, footprints: &[Footprint], out: &mut Texels) {
+    let mut sums = [i32x16::splat(simd, 0); 4];
+    for footprint in footprints {
+        for row in 0..2 {
+            // SAFETY: passed on to the caller.
+            let [[left, ..], [right, ..]] = unsafe { gather_row(simd, info.bytes, view, footprint, row) };
+            let weights: i16x32<S> = footprint.weights[row].uints(simd).bitcast();
+            let halves = [(left & 0xffff) | (right << 16), (left >> 16) | (right & 0xffff_0000)];
+            let _ = each!(byte in 4 => if byte < usize::from(info.bytes) {
+                let half: u16x32<S> = halves[byte / 2].bitcast();
+                let pair = if byte.is_multiple_of(2) { half & 0xff } else { half >> 8 };
+                sums[byte] += pair.bitcast::<i16x32<S>>().pairwise_dot_product(weights);
+            });
+        }
+    }
+    *out = each!(index in 4 => {
+        let sum: f32x16<S> = sums[usize::from(info.channels[index].offset / 8) % 4].to_float();
+        finish(info, index, sum * (1.0 / 255.0 / WEIGHT_ONE as f32))
+    });
+}
+
+#[inline(always)]
+unsafe fn filter_floats<S: Simd>(simd: S, info: &FormatInfo, view: &View, footprints: &[Footprint], out: &mut Texels) {
+    let mut sums = [f32x16::splat(simd, 0.0); 4];
+    for footprint in footprints {
+        for row in 0..2 {
+            // SAFETY: passed on to the caller.
+            let words = unsafe { gather_row(simd, info.bytes, view, footprint, row) };
+            let _ = each!(column in 2 => {
+                accumulate(info, &mut sums, decode(simd, info, words[column]), footprint.weight(simd, row, column));
+            });
+        }
+    }
+    *out = each!(index in 4 => finish(info, index, sums[index]));
+}
+
+/// Gives the same bits as the two above, for any format.
+#[inline(always)]
+unsafe fn filter_any<S: Simd>(simd: S, view: &View, footprints: &[Footprint], out: &mut Texels) {
+    let bytes = is_byte_unorm(&view.info);
+    let info = FormatInfo { numeric: if bytes { Numeric::Uscaled } else { view.info.numeric }, ..view.info };
+    let mut sums = [f32x16::splat(simd, 0.0); 4];
+    for footprint in footprints {
+        for (tap, offsets) in footprint.offsets.as_flattened().iter().enumerate() {
+            // SAFETY: passed on to the caller.
+            unsafe { read_texels(Cpu::of(simd), &info, view.surface.base, offsets, out) };
+            let texel = each!(index in 4 => out[index].uints(simd));
+            accumulate(&info, &mut sums, texel, footprint.weight(simd, tap / 2, tap % 2));
+        }
+    }
+    *out = each!(index in 4 => finish(&info, index, if bytes { sums[index] * (1.0 / 255.0) } else { sums[index] }));
+}
+
+#[inline(always)]
+fn accumulate<S: Simd>(info: &FormatInfo, sums: &mut [f32x16<S>; 4], texel: [u32x16<S>; 4], weight: i32x16<S>) {
+    let fraction = weight.to_float::<f32x16<S>>() * (1.0 / WEIGHT_ONE as f32);
+    let _ = each!(index in 4 => {
+        let mut value = texel[index];
+        // A texel without weight must not count, even if it is infinite.
+        if info.numeric == Numeric::Float {
+            value = weight.simd_gt(0).select(value, u32x16::splat(weight.simd, 0));
+        }
+        sums[index] = value.bitcast::<f32x16<S>>().mul_add_precise(fraction, sums[index]);
+    });
+}
+
+/// A filtered channel, or the constant for a missing one.
+#[inline(always)]
+fn finish<S: Simd>(info: &FormatInfo, index: usize, sum: f32x16<S>) -> Lanes {
+    match info.channels[index].bits {
+        0 => Lanes::splat(if index == 3 { info.one() } else { 0 }),
+        // Which operand's NaN comes out of a sum depends on the instruction that the compiler picks.
+        _ if info.numeric == Numeric::Float => {
+            Lanes::of(sum.simd_eq(sum).select(sum, f32x16::splat(sum.simd, f32::NAN)))
+        }
+        _ => Lanes::of(sum),
+    }
+}
+
+#[inline(always)]
+unsafe fn compare<S: Simd>(
+    info: &FormatInfo,
+    view: &View,
+    footprints: &[Footprint],
+    op: CompareOp,
+    reference: f32x16<S>,
+) -> f32x16<S> {
+    let simd = reference.simd;
+    let mut sum = i32x16::splat(simd, 0);
+    for footprint in footprints {
+        for row in 0..2 {
+            // SAFETY: passed on to the caller.
+            let words = unsafe { gather_row(simd, info.bytes.min(4), view, footprint, row) };
+            for (column, [word, ..]) in words.into_iter().enumerate() {
+                let passed = op.test(reference, decode_channel(simd, info, 0, word).bitcast());
+                sum = passed.select(sum + footprint.weight(simd, row, column), sum);
+            }
+        }
+    }
+    sum.to_float::<f32x16<S>>() * (1.0 / WEIGHT_ONE as f32)
+}

@@ -1,0 +1,127 @@
+//! From a coordinate to texel numbers and weights: "Wrapping Operation" and "Texel Linear Filtering".
+
+use crate::simd::*;
+use crate::{AddressMode, each};
+
+pub const WEIGHT_BITS: u32 = 14;
+/// The weights of a sample's texels are integers whose sum is exactly this, so a flat colour stays as it is.
+pub const WEIGHT_ONE: i32 = 1 << WEIGHT_BITS;
+
+/// The 2x2 texels that each lane reads in one slice of one level, by row and column.
+pub struct Footprint {
+    pub offsets: [[Lanes; 2]; 2],
+    /// The left texel's weight is in the lower 16 bits, and the right one's in the upper.
+    pub weights: [Lanes; 2],
+    /// A bit for each lane whose texel is the border, or the missing corner of a cube.
+    pub outside: [[u16; 2]; 2],
+    /// In all lanes that count, the right texels follow the left ones in memory.
+    pub adjacent: bool,
+}
+
+impl Footprint {
+    #[inline(always)]
+    pub fn weight<S: Simd>(&self, simd: S, row: usize, column: usize) -> i32x16<S> {
+        let pair = self.weights[row].ints(simd);
+        if column == 0 { pair & 0xffff } else { pair >> 16 }
+    }
+
+    #[inline(always)]
+    pub fn is_outside<S: Simd>(&self, simd: S, row: usize, column: usize) -> mask32x16<S> {
+        mask32x16::from_bitmask(simd, self.outside[row][column].into())
+    }
+
+    /// Takes the weight away from the texels that are outside, and returns it.
+    #[inline(always)]
+    pub fn take_outside_weight<S: Simd>(&mut self, simd: S) -> i32x16<S> {
+        let zero = i32x16::splat(simd, 0);
+        let mut taken = zero;
+        for row in 0..2 {
+            let [left, right] =
+                each!(column in 2 => self.is_outside(simd, row, column).select(self.weight(simd, row, column), zero));
+            taken += left + right;
+            self.weights[row].store(self.weights[row].ints(simd) - (left | (right << 16)));
+        }
+        taken
+    }
+}
+
+/// Two neighbouring texels along an axis.
+pub struct Axis<S: Simd> {
+    /// Always inside the level.
+    pub texels: [u32x16<S>; 2],
+    /// Whether they stand for the border.
+    pub outside: [mask32x16<S>; 2],
+    /// The first texel before wrapping.
+    pub unwrapped: i32x16<S>,
+    /// The share of the second texel, below [`WEIGHT_ONE`].
+    pub fraction: i32x16<S>,
+}
+
+impl<S: Simd> Axis<S> {
+    /// An axis that the view lacks.
+    #[inline(always)]
+    pub fn flat(simd: S) -> Axis<S> {
+        let zero = i32x16::splat(simd, 0);
+        Axis {
+            texels: [zero.bitcast(); 2],
+            outside: [mask32x16::splat(simd, false); 2],
+            unwrapped: zero,
+            fraction: zero,
+        }
+    }
+}
+
+/// Finds the texels at `coord * scale` along an axis of `size` texels.
+#[inline(always)]
+pub fn wrap<S: Simd>(
+    mode: AddressMode,
+    coord: f32x16<S>,
+    scale: f32x16<S>,
+    size: u32x16<S>,
+    linear: i32x16<S>,
+) -> Axis<S> {
+    let simd = coord.simd;
+    let scale = scale * WEIGHT_ONE as f32;
+    let half_texel = linear & (WEIGHT_ONE / 2);
+    let mut outside = [mask32x16::splat(simd, false); 2];
+    let fixed: i32x16<S>;
+    let texels;
+    if let AddressMode::Repeat | AddressMode::MirroredRepeat = mode {
+        let mirrored = mode == AddressMode::MirroredRepeat;
+        let (coord, scale, period) =
+            if mirrored { (coord * 0.5, scale + scale, size + size) } else { (coord, scale, size) };
+        fixed = at_least((coord - coord.floor()) * scale, 0.0).to_int::<i32x16<S>>() - half_texel;
+        let last = period - 1;
+        // As an unsigned number, -1 wraps to the last texel.
+        let first = (fixed >> WEIGHT_BITS).bitcast::<u32x16<S>>().min(last);
+        let pair = [first, first.simd_eq(last).select(u32x16::splat(simd, 0), first + 1)];
+        texels = if mirrored { each!(side in 2 => pair[side].min(last - pair[side])) } else { pair };
+    } else {
+        const FAR: f32 = (1 << 30) as f32;
+        fixed = clamp(coord * scale, -FAR, FAR).floor().to_int::<i32x16<S>>() - half_texel;
+        let mut pair = each!(side in 2 => (fixed >> WEIGHT_BITS) + side as i32);
+        if mode == AddressMode::MirrorClampToEdge {
+            pair = each!(side in 2 => pair[side] ^ (pair[side] >> 31));
+        }
+        texels = each!(side in 2 => pair[side].max(0).bitcast::<u32x16<S>>().min(size - 1));
+        if mode == AddressMode::ClampToBorder {
+            outside = each!(side in 2 => texels[side].simd_ne(pair[side].bitcast::<u32x16<S>>()));
+        }
+    }
+    Axis { texels, outside, unwrapped: fixed >> WEIGHT_BITS, fraction: fixed & (WEIGHT_ONE - 1) & linear }
+}
+
+/// Shares a weight between two texels, in each 16-bit half of a lane.
+#[inline(always)]
+pub fn split_weight<S: Simd>(weight: i32x16<S>, fraction: i32x16<S>) -> [i32x16<S>; 2] {
+    let second: i32x16<S> = scale_rounded(weight.bitcast(), (fraction + fraction).bitcast()).bitcast();
+    [weight - second, second]
+}
+
+/// Shares a weight among the texels of a [`Footprint`].
+#[inline(always)]
+pub fn bilinear_weights<S: Simd>(weight: i32x16<S>, x: i32x16<S>, y: i32x16<S>) -> [Lanes; 2] {
+    let [left, right] = split_weight(weight, x);
+    let rows = split_weight(left | (right << 16), y | (y << 16));
+    each!(row in 2 => Lanes::of(rows[row]))
+}

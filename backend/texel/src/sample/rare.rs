@@ -1,0 +1,163 @@
+//! What most samples do without: borders, gathers, reductions and anisotropy.
+
+use super::lod::log2_of_root;
+use super::{Call, Footprint, Shape, WEIGHT_ONE};
+use crate::simd::*;
+use crate::{Cpu, Has, Kind, Numeric, Operands, Reduction, Request, dispatch, each};
+
+/// Takes the border's share out of the weights, if it has any.
+#[inline(always)]
+pub fn take_border_weight<S: Simd>(simd: S, footprints: &mut [Footprint]) -> Option<f32x16<S>> {
+    let (mut weight, mut any) = (i32x16::splat(simd, 0), false);
+    for footprint in footprints.iter_mut().filter(|footprint| footprint.outside != [[0; 2]; 2]) {
+        weight += footprint.take_outside_weight(simd);
+        any = true;
+    }
+    any.then_some(weight.to_float::<f32x16<S>>() * (1.0 / WEIGHT_ONE as f32))
+}
+
+impl Call<'_> {
+    /// The channels that the format has, each with the border's value within its range: "Texel Replacement".
+    fn border(self) -> impl Iterator<Item = (usize, u32)> {
+        let (info, border) = (self.view.info, self.sampler.desc.border);
+        (0..4).filter(move |&index| info.channels[index].bits != 0).map(move |index| {
+            let (bits, max) = (border[index], info.channels[index].max());
+            let value = match info.numeric {
+                Numeric::Unorm | Numeric::Srgb => f32::from_bits(bits).clamp(0.0, 1.0).to_bits(),
+                Numeric::Snorm => f32::from_bits(bits).clamp(-1.0, 1.0).to_bits(),
+                Numeric::Uint => bits.min(max),
+                Numeric::Sint => (bits as i32).clamp(!(max >> 1) as i32, (max >> 1) as i32) as u32,
+                _ => bits,
+            };
+            (index, value)
+        })
+    }
+
+    #[inline(always)]
+    pub(super) fn replace_border<S: Simd>(self, outside: mask32x16<S>, texel: &mut [Lanes; 4]) {
+        let simd = outside.token();
+        if outside.any_true() {
+            for (index, border) in self.border() {
+                texel[index].store(outside.select(u32x16::splat(simd, border), texel[index].uints(simd)));
+            }
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn add_border<S: Simd>(self, weight: f32x16<S>, operands: &mut Operands) {
+        let simd = weight.simd;
+        for (index, border) in self.border() {
+            let mut border = f32x16::splat(simd, f32::from_bits(border));
+            if self.request.has(Has::REFERENCE) {
+                border = self.passes(border, operands);
+            }
+            let sum = operands.texel[index].floats(simd);
+            operands.texel[index].store(weight.simd_gt(0.0).select(border.mul_add_precise(weight, sum), sum));
+        }
+    }
+
+    /// Reads one texel of a footprint into `operands.texel`, as far as the swizzle.
+    #[inline(always)]
+    unsafe fn read_tap<S: Simd>(
+        self,
+        simd: S,
+        footprint: &Footprint,
+        row: usize,
+        column: usize,
+        operands: &mut Operands,
+    ) {
+        // SAFETY: the caller's footprint is inside the view.
+        unsafe { (self.view.kernels.read)(self.view, &footprint.offsets[row][column], &mut operands.texel) };
+        if self.bordered() {
+            self.replace_border(footprint.is_outside(simd, row, column), &mut operands.texel);
+        }
+        if self.request.has(Has::REFERENCE) {
+            let passed = self.passes(operands.texel[0].floats(simd), operands);
+            operands.texel[0].store(passed);
+        }
+    }
+
+    /// "Texel Gathering".
+    #[inline(always)]
+    pub(super) unsafe fn gather<S: Simd>(self, simd: S, footprint: &Footprint, operands: &mut Operands) {
+        const ORDER: [(usize, usize); 4] = [(1, 0), (1, 1), (0, 1), (0, 0)];
+        let component = match self.request.kind() {
+            Kind::Gather(component) if !self.request.has(Has::REFERENCE) => usize::from(component),
+            _ => 0,
+        };
+        let mut gathered = [Lanes::ZERO; 4];
+        for (result, (row, column)) in gathered.iter_mut().zip(ORDER) {
+            // SAFETY: passed on to the caller.
+            unsafe { self.read_tap(simd, footprint, row, column, operands) };
+            self.view.apply_swizzle(&mut operands.texel);
+            *result = operands.texel[component % 4];
+        }
+        operands.texel = gathered;
+        if self.shape == Shape::Cube && footprint.outside != [[0; 2]; 2] && !self.view.info.is_integer() {
+            for (index, (row, column)) in ORDER.into_iter().enumerate() {
+                let [own, a, b, c] = each!(step in 4 => gathered[(index + step) % 4].floats(simd));
+                operands.texel[index].store(footprint.is_outside(simd, row, column).select((a + b + c) / 3.0, own));
+            }
+        }
+    }
+
+    /// The least or the greatest of the texels that have any weight.
+    #[inline(always)]
+    pub(super) unsafe fn reduce<S: Simd>(self, simd: S, footprints: &[Footprint], operands: &mut Operands) {
+        let sign = if self.sampler.desc.reduction == Reduction::Min { 1.0 } else { -1.0 };
+        let mut least = [f32x16::splat(simd, f32::INFINITY); 4];
+        for (footprint, tap) in footprints.iter().flat_map(|footprint| (0..4).map(move |tap| (footprint, tap))) {
+            // SAFETY: passed on to the caller.
+            unsafe { self.read_tap(simd, footprint, tap / 2, tap % 2, operands) };
+            let counts = footprint.weight(simd, tap / 2, tap % 2).simd_gt(0);
+            for (least, value) in least.iter_mut().zip(&operands.texel) {
+                let value = value.floats(simd) * sign;
+                *least = (counts & value.simd_lt(*least)).select(value, *least);
+            }
+        }
+        operands.texel = each!(index in 4 => Lanes::of(least[index] * sign));
+    }
+}
+
+/// "Texel Anisotropic Filtering": the mean of plain samples along the longer gradient, at the level of the shorter.
+#[inline(never)]
+pub(super) unsafe fn anisotropic(cpu: Cpu, call: Call, operands: &mut Operands) {
+    // SAFETY: passed on to the caller.
+    dispatch!(cpu, simd => unsafe { anisotropic_at(simd, call, operands) });
+}
+
+#[inline(always)]
+unsafe fn anisotropic_at<S: Simd>(simd: S, call: Call, operands: &mut Operands) {
+    let (saved_coord, saved_lod) = (operands.coord, operands.lod);
+    let [across, down] = call.squared_lengths(simd, operands);
+    let (long, short): (f32x16<S>, f32x16<S>) = (across.max(down).bitcast(), across.min(down).bitcast());
+    let limit = call.sampler.desc.max_anisotropy;
+    // Steps shorter than a texel need no more samples than one of a texel.
+    let squared_ratio = clamp(long / at_least(short, 1.0), 1.0, limit * limit);
+    // The margin keeps rounding errors from adding a sample.
+    let count = (squared_ratio.sqrt() - 0.01).ceil();
+    let lod = log2_of_root((long / squared_ratio).bitcast()) + (call.bias(simd, operands) - call.sampler.desc.lod_bias);
+    let gradients = call.gradients(simd, operands);
+    let step = each!(axis in 3 => across.simd_gt(down).select(gradients[0][axis], gradients[1][axis]) / count);
+    operands.lod.store(lod);
+
+    let kept = Has::from_bits_truncate(call.request.0) - Has::BIAS - Has::GRADIENTS;
+    let request = Request::new(Kind::Sample, kept | Has::LOD);
+    let mut sums = [f32x16::splat(simd, 0.0); 4];
+    for probe in 0..limit.ceil() as u32 {
+        let wanted = count.simd_gt(probe as f32);
+        let mask = wanted.to_bitmask() as u32 & call.mask;
+        if mask == 0 {
+            break;
+        }
+        let along = count.mul_add_precise(-0.5, probe as f32 + 0.5);
+        for axis in 0..call.dimensions() {
+            operands.coord[axis].store(step[axis].mul_add_precise(along, saved_coord[axis].floats(simd)));
+        }
+        // SAFETY: the same call as the caller's, for other coordinates.
+        unsafe { (call.view.routine)(call.view, call.sampler, operands, request.0, mask) };
+        sums = each!(index in 4 => wanted.select(sums[index] + operands.texel[index].floats(simd), sums[index]));
+    }
+    operands.texel = each!(index in 4 => Lanes::of(sums[index] / count));
+    (operands.coord, operands.lod) = (saved_coord, saved_lod);
+}
