@@ -1,5 +1,164 @@
-use crate::{Cause, EntryPoint, Error, reader::Instructions};
+//! The state of one translation, and the dispatch of instructions to their families.
+
 use cranepipe_ir::{Shader, Stage};
-pub fn translate(_: Instructions, _: u32, _: &EntryPoint, _: Stage, _: &[(u32, u64)]) -> Result<Shader, Error> {
-    Err(Cause::Unsupported("translation".into()).into())
+use rustc_hash::FxHashMap;
+use spirv::{Decoration, Op};
+
+use crate::decorations::Decorations;
+use crate::error::{Cause, Error, Limit, Place, Result, require, unsupported};
+use crate::functions::{Body, Callee};
+use crate::module::EntryPoint;
+use crate::object::{Object, Tree};
+use crate::reader::{Instruction, Instructions};
+use crate::types::{Ty, TypeTable};
+use crate::variables::Global;
+
+/// What an id stands for.
+pub enum Item {
+    Type(Ty),
+    Constant(Object),
+    Global(Global),
+    /// A value in the function with this id.
+    Local(u32, Object),
+    Glsl,
+    /// A set of extended instructions that can be skipped.
+    NonSemantic,
+}
+
+pub struct Translator<'a> {
+    pub shader: Shader,
+    pub entry: &'a EntryPoint,
+    pub specialization: &'a [(u32, u64)],
+    /// The instruction that an error is blamed on.
+    pub place: Option<Place>,
+    /// For each id, one more than its position in `items`. Zeroed pages cost nothing, however high the id bound.
+    slots: Vec<u32>,
+    items: Vec<Item>,
+    pub names: FxHashMap<u32, Instruction<'a>>,
+    pub decorations: Decorations,
+    pub types: TypeTable,
+    pub callees: FxHashMap<u32, Callee<'a>>,
+    /// Functions that are called and not yet translated.
+    pub pending: Vec<u32>,
+    pub body: Body,
+    work: usize,
+}
+
+pub fn translate(
+    instructions: Instructions,
+    id_bound: u32,
+    entry: &EntryPoint,
+    stage: Stage,
+    specialization: &[(u32, u64)],
+) -> std::result::Result<Shader, Error> {
+    let mut translator = Translator {
+        shader: Shader::new(stage),
+        entry,
+        specialization,
+        place: None,
+        slots: vec![0; id_bound as usize],
+        items: Vec::with_capacity(instructions.words.len() / 4),
+        names: FxHashMap::default(),
+        decorations: Decorations::default(),
+        types: TypeTable::default(),
+        callees: FxHashMap::default(),
+        pending: Vec::new(),
+        body: Body::new(0, ""),
+        work: 0,
+    };
+    match translator.declarations(instructions).and_then(|()| translator.functions()) {
+        Ok(()) => Ok(translator.shader),
+        Err(cause) => Err(Error { cause, place: translator.place }),
+    }
+}
+
+impl Translator<'_> {
+    pub fn define(&mut self, id: u32, item: Item) -> Result<()> {
+        match self.slots.get_mut(id as usize) {
+            None => Err(Cause::Id { id, expected: "below the id bound" }),
+            Some(1..) => Err(Cause::Id { id, expected: "defined only once" }),
+            Some(slot) => {
+                self.items.push(item);
+                *slot = self.items.len() as u32;
+                Ok(())
+            }
+        }
+    }
+
+    pub fn item(&self, id: u32) -> Option<&Item> {
+        self.items.get(self.slots.get(id as usize)?.checked_sub(1)? as usize)
+    }
+
+    pub fn ty(&self, id: u32) -> Result<Ty> {
+        match self.item(id) {
+            Some(Item::Type(ty)) => Ok(*ty),
+            _ => Err(Cause::Id { id, expected: "a type" }),
+        }
+    }
+
+    pub fn name(&self, id: u32) -> String {
+        self.names.get(&id).copied().and_then(|mut name| name.string().ok()).unwrap_or_default()
+    }
+
+    /// Accounts for work that the size of the module does not bound.
+    pub fn spend(&mut self, amount: usize) -> Result<()> {
+        self.work += amount;
+        Limit::OPERATIONS.check(self.work + self.body.function.values.len())
+    }
+
+    /// Translates an instruction that neither ends a block nor declares a merge.
+    pub fn instruction(&mut self, op: Op, mut inst: Instruction) -> Result<()> {
+        use Op::*;
+        match op {
+            Nop | Line | NoLine => Ok(()),
+            Store | CopyMemory | AtomicStore | ControlBarrier | MemoryBarrier => self.memory_effect(op, inst),
+            ImageWrite => self.image_write(inst),
+            DemoteToHelperInvocation => self.end_invocation(cranepipe_ir::Op::Demote),
+            ExtInst | ExtInstWithForwardRefsKHR if self.is_non_semantic(inst) => Ok(()),
+            _ => {
+                let [ty, id] = inst.words().map_err(|_| unsupported("instruction", op))?;
+                let ty = self.ty(ty)?;
+                self.body.exact = self.decorations.has(id, Decoration::NoContraction);
+                let object = self.operation(op, ty, id, inst)?;
+                self.spend(0)?;
+                self.define(id, Item::Local(self.body.id, object))
+            }
+        }
+    }
+
+    pub fn is_non_semantic(&self, inst: Instruction) -> bool {
+        matches!(inst.operands.get(2).and_then(|&set| self.item(set)), Some(Item::NonSemantic))
+    }
+
+    /// An instruction with a result of type `ty`.
+    pub fn operation(&mut self, op: Op, ty: Ty, id: u32, mut inst: Instruction) -> Result<Object> {
+        use Op::*;
+        let within = |first: Op, last: Op| (first as u32..=last as u32).contains(&(op as u32));
+        let tree = match op {
+            Undef => self.zero(ty)?,
+            Phi => self.phi(ty, id)?,
+            Variable => self.local_variable(ty, id, inst)?,
+            FunctionCall => self.call(ty, inst)?,
+            ExtInst => {
+                require(matches!(self.item(inst.word()?), Some(Item::Glsl)), "unknown set of extended instructions")?;
+                self.glsl(ty, inst)?
+            }
+            Load | AccessChain | InBoundsAccessChain | ArrayLength => self.memory(op, ty, inst)?,
+            AtomicFAddEXT | AtomicFMinEXT | AtomicFMaxEXT => Tree::Leaf(self.atomic(op, inst)?),
+            _ if within(AtomicLoad, AtomicXor) => Tree::Leaf(self.atomic(op, inst)?),
+            Select | CopyLogical => self.composite(op, ty, inst)?,
+            _ if within(VectorExtractDynamic, CopyObject) => self.composite(op, ty, inst)?,
+            Transpose => self.matrix(op, ty, inst)?,
+            _ if within(MatrixTimesScalar, OuterProduct) => self.matrix(op, ty, inst)?,
+            ImageTexelPointer => self.image(op, ty, inst)?,
+            _ if within(SampledImage, ImageQuerySamples) => self.image(op, ty, inst)?,
+            _ if within(GroupNonUniformElect, GroupNonUniformQuadSwap) => self.subgroup(op, inst)?,
+            _ => self.arithmetic(op, ty, inst)?,
+        };
+        self.checked(ty, tree)
+    }
+
+    pub fn require_fragment(&self) -> Result<()> {
+        require(self.shader.stage == Stage::Fragment, "only fragment shaders may do this")
+    }
 }
