@@ -1,1 +1,36 @@
 //! The cranepipe device: pipelines, command execution and the thread pool.
+//!
+//! Make a [`Device`], compile pipelines for it, write commands with a [`Recorder`] and hand the [`CommandList`] to a
+//! [`Queue`]. Resources are named by their addresses, so whoever submits commands keeps the resources alive.
+
+#![expect(dead_code)]
+
+mod command;
+mod descriptor;
+mod device;
+mod error;
+pub mod limits;
+mod memory;
+mod pipeline;
+mod query;
+mod queue;
+mod recorder;
+mod rendering;
+mod settings;
+pub mod state;
+mod sync;
+
+pub use command::{CommandList, Draw, IndexType, IndirectDraws};
+pub use cranepipe_frontend::Module;
+pub use cranepipe_texel as texel;
+pub use descriptor::{BindingLayout, CopiedDescriptor, DescriptorKind, DescriptorSet, PipelineLayout, SetLayout};
+pub use device::Device;
+pub use error::Error;
+pub use memory::{BufferRange, Memory};
+pub use pipeline::{ComputePipeline, GraphicsPipeline, GraphicsPipelineDesc, ShaderDesc};
+pub use query::{QueryKind, QueryPool, QueryResults};
+pub use queue::{Queue, Submission};
+pub use recorder::{BindPoint, Recorder};
+pub use rendering::{Attachment, ClearRect, ClearTarget, Load, Rendering};
+pub use settings::{Debug, Settings};
+pub use sync::{Signal, SignalWait};

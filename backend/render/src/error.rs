@@ -1,0 +1,15 @@
+//! What can go wrong on the device.
+
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    #[error(transparent)]
+    Spirv(#[from] cranepipe_frontend::Error),
+    /// The shader is valid SPIR-V, but does not fit its pipeline or the device.
+    #[error("{0}")]
+    Shader(String),
+    #[error("out of memory")]
+    OutOfMemory,
+    #[error("the device is lost: {0}")]
+    DeviceLost(String),
+}

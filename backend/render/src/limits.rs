@@ -1,0 +1,22 @@
+//! The device's limits.
+
+pub use cranepipe_jit::MAX_BUFFER_RANGE;
+
+pub const MAX_SETS: usize = 8;
+pub const MAX_PUSH_CONSTANT_BYTES: usize = 256;
+pub const MAX_COLOR_ATTACHMENTS: usize = 8;
+pub const MAX_VERTEX_BINDINGS: usize = 32;
+/// Locations of vertex attributes, and of the values passed between stages.
+pub const MAX_LOCATIONS: usize = 32;
+pub const MAX_VIEWPORTS: usize = 16;
+/// Of clip distances, of cull distances, and of both together.
+pub const MAX_CLIP_DISTANCES: usize = 8;
+pub const MAX_FRAMEBUFFER_SIZE: u32 = 16384;
+pub const MAX_POINT_SIZE: f32 = 1024.0;
+pub const MAX_LINE_WIDTH: f32 = 256.0;
+pub const SUBPIXEL_BITS: u32 = 8;
+/// The sample counts are 1 and this.
+pub const MAX_SAMPLES: usize = 4;
+pub const MAX_WORKGROUP_INVOCATIONS: u32 = 1024;
+pub const MAX_SHARED_BYTES: u32 = 65536;
+pub const SUBGROUP_SIZE: u32 = 16;
