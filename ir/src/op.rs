@@ -187,9 +187,7 @@ impl Op {
             Phi | Load | Read(_) | IsHelper | Subgroup(_) => Class::Varying,
             Texture(texture) => match texture.kind {
                 TextureKind::Write | TextureKind::Atomic(_) => Class::Effect,
-                _ if texture.image.storage || texture.slots().any(|slot| matches!(slot, Slot::Spare(_))) => {
-                    Class::Varying
-                }
+                _ if texture.image.storage || texture.slots().any(Slot::is_spare) => Class::Varying,
                 _ => Class::Pinned,
             },
             Call(_) | Store | Copy | DerefAtomic(_) | Write(_) | Atomic(..) | Output(_) | Rebind(..) => Class::Effect,

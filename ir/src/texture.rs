@@ -32,6 +32,12 @@ pub enum Slot {
     Spare(u8),
 }
 
+impl Slot {
+    pub fn is_spare(self) -> bool {
+        matches!(self, Slot::Spare(_))
+    }
+}
+
 /// What a texture operation does. Texels have four 32-bit components.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum TextureKind {

@@ -1,0 +1,55 @@
+//! Facts about a shader. Those that several passes need are cached until a pass changes what they describe.
+
+pub mod dependence;
+mod induction;
+pub mod info;
+pub mod layout;
+pub mod loops;
+pub mod reflection;
+mod trips;
+pub mod uniformity;
+
+use std::rc::Rc;
+
+use cranepipe_ir::Shader;
+
+use crate::UnrollOptions;
+use dependence::Dependence;
+use loops::LoopInfo;
+
+bitflags::bitflags! {
+    /// A set of cached analyses.
+    #[derive(Clone, Copy)]
+    pub struct Kept: u8 {
+        const DEPENDENCE = 1;
+        const LOOPS = 2;
+    }
+}
+
+#[derive(Default)]
+pub struct Analyses {
+    dependence: Option<Rc<Dependence>>,
+    /// With the options that it was worked out for.
+    loops: Option<(UnrollOptions, Rc<[LoopInfo]>)>,
+}
+
+impl Analyses {
+    pub fn keep(&mut self, kept: Kept) {
+        self.dependence.take_if(|_| !kept.contains(Kept::DEPENDENCE));
+        self.loops.take_if(|_| !kept.contains(Kept::LOOPS));
+    }
+
+    pub fn dependence(&mut self, shader: &Shader) -> Rc<Dependence> {
+        self.dependence.get_or_insert_with(|| Rc::new(Dependence::of(shader))).clone()
+    }
+
+    /// In the order in which the loops start.
+    pub fn loops(&mut self, shader: &Shader, options: &UnrollOptions) -> Rc<[LoopInfo]> {
+        let loops = match self.loops.take() {
+            Some((key, loops)) if key == *options => loops,
+            _ => loops::analyze(shader, options, self).into(),
+        };
+        self.loops = Some((options.clone(), loops.clone()));
+        loops
+    }
+}

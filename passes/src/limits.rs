@@ -1,0 +1,95 @@
+//! Refuses shaders past the compiler's limits, before any pass spends time on them.
+
+use cranelift_entity::SecondaryMap;
+use cranepipe_ir::{Block, Function, FunctionId, Mode, Node, Op, Shader, VerifyError};
+
+use crate::analysis::layout::Layout;
+
+/// Why a shader cannot be compiled.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Error {
+    #[error("invalid shader: {0}")]
+    Invalid(#[from] VerifyError),
+    #[error("the function `{0}` calls itself")]
+    Recursive(String),
+    #[error("the shader exceeds the limit of {limit} {what}")]
+    TooLarge { what: &'static str, limit: u64 },
+    #[error("the shader needs {0}, which cranepipe lacks")]
+    Unsupported(&'static str),
+}
+
+/// A limit, and what it counts.
+#[derive(Clone, Copy)]
+pub struct Limit(pub u64, &'static str);
+
+pub const INSTRUCTIONS: Limit = Limit(2_000_000, "instructions with all calls inlined");
+const NESTING: Limit = Limit(1024, "nested calls, branches and loops");
+const INTERFACE_WORDS: Limit = Limit(1024, "components in an input or output");
+pub const PRIVATE_BYTES: Limit = Limit(1 << 20, "bytes of private memory");
+pub const SHARED_BYTES: Limit = Limit(1 << 20, "bytes of shared memory");
+
+impl Limit {
+    pub fn check(self, amount: impl Into<u64>) -> Result<(), Error> {
+        if amount.into() <= self.0 { Ok(()) } else { Err(Error::TooLarge { what: self.1, limit: self.0 }) }
+    }
+}
+
+pub fn check(shader: &Shader) -> Result<(), Error> {
+    let layout = Layout::of(&shader.types);
+    for variable in shader.variables.values() {
+        let words = u64::from(layout.words(variable.ty));
+        match variable.mode {
+            Mode::Function | Mode::Private => PRIVATE_BYTES.check(4 * words)?,
+            Mode::Shared => SHARED_BYTES.check(4 * words)?,
+            Mode::Input | Mode::Output => INTERFACE_WORDS.check(words)?,
+            _ => {}
+        }
+    }
+    Inlined { shader, extents: SecondaryMap::new() }.function(shader.entry, 0).map(drop)
+}
+
+#[derive(Clone, Copy, Default)]
+enum Extent {
+    #[default]
+    Unknown,
+    Measuring,
+    Known {
+        nodes: u64,
+        depth: u64,
+    },
+}
+
+/// Measures what inlining would make of each function.
+struct Inlined<'a> {
+    shader: &'a Shader,
+    extents: SecondaryMap<FunctionId, Extent>,
+}
+
+impl Inlined<'_> {
+    fn function(&mut self, id: FunctionId, above: u64) -> Result<(u64, u64), Error> {
+        let function = &self.shader.functions[id];
+        match std::mem::replace(&mut self.extents[id], Extent::Measuring) {
+            Extent::Measuring => Err(Error::Recursive(function.name.clone())),
+            Extent::Known { nodes, depth } => NESTING.check(above + depth).map(|()| (nodes, depth)),
+            Extent::Unknown => self.block(function, &function.body, above + 1),
+        }
+        .inspect(|&(nodes, depth)| self.extents[id] = Extent::Known { nodes, depth })
+    }
+
+    fn block(&mut self, function: &Function, block: &Block, above: u64) -> Result<(u64, u64), Error> {
+        NESTING.check(above)?;
+        let (mut nodes, mut depth) = (block.nodes.len() as u64, 0);
+        let mut add = |inner: (u64, u64)| (nodes, depth) = (nodes + inner.0, depth.max(inner.1));
+        for node in &block.nodes {
+            if let &Node::Inst(value) = node
+                && let Op::Call(callee) = function[value].op
+            {
+                add(self.function(callee, above)?);
+            }
+            for inner in node.blocks() {
+                add(self.block(function, inner, above + 1)?);
+            }
+        }
+        INSTRUCTIONS.check(nodes).map(|()| (nodes, depth + 1))
+    }
+}

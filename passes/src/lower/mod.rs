@@ -1,0 +1,13 @@
+//! Passes that express what the back end lacks by what it has.
+
+pub mod buffers;
+pub mod copies;
+pub mod descriptors;
+pub mod indirects;
+pub mod initializers;
+pub mod interface;
+mod interpolation;
+pub mod memory;
+mod parts;
+pub mod textures;
+pub mod window_origin;

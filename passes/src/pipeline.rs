@@ -1,0 +1,97 @@
+//! The passes, and the order in which they run.
+
+use cranepipe_ir::{Form, Shader, verify};
+
+use crate::analysis::Kept;
+use crate::limits::{self, Error};
+use crate::{Context, Pass, Report, Target, control};
+
+macro_rules! passes {
+    ($($constant:ident = $group:ident::$name:ident $(keeps $($kept:ident)+)?;)+) => {
+        $(const $constant: Pass = Pass {
+            name: stringify!($name),
+            run: crate::$group::$name::run,
+            keeps: Kept::empty()$($(.union(Kept::$kept))+)?,
+        };)+
+
+        /// Every pass.
+        pub const PASSES: &[Pass] = &[$($constant),+];
+    };
+}
+
+passes! {
+    INITIALIZERS = lower::initializers;
+    LCSSA = control::lcssa;
+    RETURNS = control::returns;
+    INLINE = control::inline;
+    COPIES = lower::copies;
+    INTERFACE = lower::interface;
+    WINDOW_ORIGIN = lower::window_origin;
+    VARS_TO_SSA = optimize::vars_to_ssa;
+    INVARIANCE = optimize::invariance keeps DEPENDENCE LOOPS;
+    SCALARIZE = optimize::scalarize;
+    BUFFERS = lower::buffers;
+    SIMPLIFY = optimize::simplify;
+    DEAD_CODE = optimize::dead_code;
+    CONSTANT_TABLES = optimize::constant_tables;
+    CONTINUES = control::continues;
+    WRAPPERS = control::wrappers;
+    CONDITIONAL_DISCARD = control::conditional_discard;
+    PEEPHOLE_SELECT = control::peephole_select;
+    UNROLL = control::unroll;
+    INDIRECTS = lower::indirects;
+    MEMORY = lower::memory;
+    TEXTURES = lower::textures;
+    DESCRIPTORS = lower::descriptors;
+    ARITHMETIC = expand::arithmetic;
+    CONTRACT = optimize::contract;
+    CODE_MOTION = optimize::code_motion;
+}
+
+/// Brings a shader from the front end into lowered form.
+pub fn lower(shader: &mut Shader, target: &Target) -> Result<Report, Error> {
+    let context = &mut Context { form: Form::Open, ..Context::new(target) };
+    verify(shader, Form::Open)?;
+    limits::check(shader)?;
+
+    context.run(shader, &[INITIALIZERS, LCSSA]);
+    if context.run(shader, &[RETURNS, INLINE]) {
+        // Only now is it known what the pointers that were passed to functions point to.
+        verify(shader, Form::Closed)?;
+    }
+    context.form = Form::Closed;
+    context.run(shader, &[COPIES, INTERFACE, WINDOW_ORIGIN, VARS_TO_SSA, INVARIANCE, SCALARIZE, BUFFERS, DEAD_CODE]);
+    optimize(shader, context);
+
+    if context.run(shader, &[INDIRECTS]) {
+        optimize(shader, context);
+    }
+    context.run(shader, &[MEMORY, TEXTURES, DESCRIPTORS, ARITHMETIC, CONTRACT, DEAD_CODE, CODE_MOTION]);
+    finish(shader, context)
+}
+
+/// Runs to a fixed point. Loops are judged only when all else is stable, so that their cost is their real one.
+fn optimize(shader: &mut Shader, context: &mut Context) {
+    const CLEAN_UP: &[Pass] =
+        &[VARS_TO_SSA, CONSTANT_TABLES, CONTINUES, WRAPPERS, CONDITIONAL_DISCARD, PEEPHOLE_SELECT];
+    // Each round takes time in proportion to the shader, so a chain of changes that each enable the next is cut off.
+    const MAX_ROUNDS: usize = 64;
+    for _ in 0..MAX_ROUNDS {
+        if !context.run(shader, CLEAN_UP) && !context.run(shader, &[UNROLL]) {
+            break;
+        }
+        context.run(shader, &[SIMPLIFY, DEAD_CODE]);
+    }
+}
+
+fn finish(shader: &mut Shader, context: &mut Context) -> Result<Report, Error> {
+    limits::PRIVATE_BYTES.check(shader.private_bytes)?;
+    limits::SHARED_BYTES.check(shader.shared_bytes)?;
+    let decisions = control::unroll::decisions(shader, context);
+    shader.variables.clear();
+    let function = shader.main_mut();
+    function.body.exit = cranepipe_ir::Exit::Return(None);
+    function.sweep();
+    verify(shader, Form::Lowered)?;
+    Ok(Report::count(shader, decisions))
+}
