@@ -86,6 +86,9 @@ pub enum Op {
     /// `(value)`: what a phi becomes when a pass takes its construct apart. Not in lowered form.
     Move,
     Alu(AluOp),
+    /// Native arithmetic on 64-bit floats in lowered form, where each is two operands or a vector: its low and high words.
+    /// [`AluOp::FToF`] widens one operand, or narrows two.
+    Double(AluOp),
     /// `(scalars…)`
     Vector,
     /// `(vector)`
@@ -181,7 +184,7 @@ impl Op {
         use Op::*;
         match self {
             Constant(_) | Undef | Move | Alu(_) | Vector | Extract(_) | Input(..) | BufferSize(_) => Class::Pure,
-            Variable(_) | Member(_) | Element | ArrayLength => Class::Pure,
+            Variable(_) | Member(_) | Element | ArrayLength | Double(_) => Class::Pure,
             Read(memory) if memory.is_read_only() => Class::Pure,
             Derivative { .. } | InterpolateAtCentroid | InterpolateAtSample | InterpolateAtOffset => Class::Pinned,
             Phi | Load | Read(_) | IsHelper | Subgroup(_) => Class::Varying,

@@ -24,13 +24,22 @@ pub struct Context<'a> {
     pub(crate) loop_decisions: Vec<LoopDecision>,
     /// What unrolling has added so far.
     pub(crate) growth: u32,
+    /// A feature that a pass had to leave out.
+    pub(crate) unsupported: Option<&'static str>,
     /// What the shader is verified against after each pass, in debug builds.
     pub(crate) form: Form,
 }
 
 impl<'a> Context<'a> {
     pub fn new(target: &'a Target) -> Context<'a> {
-        Context { target, analyses: Analyses::default(), loop_decisions: Vec::new(), growth: 0, form: Form::Closed }
+        Context {
+            target,
+            analyses: Analyses::default(),
+            loop_decisions: Vec::new(),
+            growth: 0,
+            unsupported: None,
+            form: Form::Closed,
+        }
     }
 
     /// Runs each pass once, and returns whether any changed the shader.

@@ -43,6 +43,7 @@ passes! {
     MEMORY = lower::memory;
     TEXTURES = lower::textures;
     DESCRIPTORS = lower::descriptors;
+    BIT_SIZES = expand::bit_sizes;
     ARITHMETIC = expand::arithmetic;
     CONTRACT = optimize::contract;
     CODE_MOTION = optimize::code_motion;
@@ -66,7 +67,7 @@ pub fn lower(shader: &mut Shader, target: &Target) -> Result<Report, Error> {
     if context.run(shader, &[INDIRECTS]) {
         optimize(shader, context);
     }
-    context.run(shader, &[MEMORY, TEXTURES, DESCRIPTORS, ARITHMETIC, CONTRACT, DEAD_CODE, CODE_MOTION]);
+    context.run(shader, &[MEMORY, TEXTURES, DESCRIPTORS, BIT_SIZES, ARITHMETIC, CONTRACT, DEAD_CODE, CODE_MOTION]);
     finish(shader, context)
 }
 
@@ -85,6 +86,7 @@ fn optimize(shader: &mut Shader, context: &mut Context) {
 }
 
 fn finish(shader: &mut Shader, context: &mut Context) -> Result<Report, Error> {
+    context.unsupported.map_or(Ok(()), |feature| Err(Error::Unsupported(feature)))?;
     limits::PRIVATE_BYTES.check(shader.private_bytes)?;
     limits::SHARED_BYTES.check(shader.shared_bytes)?;
     let decisions = control::unroll::decisions(shader, context);

@@ -124,7 +124,7 @@ macro_rules! variants {
 }
 
 variants!(Op {
-    Constant "constant" (bits), Undef "undef", Phi "phi", Move "move", Vector "vector", Extract "extract" (component),
+    Constant "constant" (bits), Undef "undef", Phi "phi", Move "move", Double "double" (op), Vector "vector", Extract "extract" (component),
     Call "call" (function), Variable "variable" (variable), Member "member" (index), Element "element", Load "load",
     Store "store", Copy "copy", DerefAtomic "deref_atomic" (op), ArrayLength "array_length",
     InterpolateAtCentroid "interpolate_at_centroid", InterpolateAtSample "interpolate_at_sample",

@@ -49,7 +49,7 @@ fn check_inst(function: &Function, value: Value) -> Result {
             (true, true)
         }
         Op::Rebind(Slot::Bound(..), _) => return Err("only spare slots can be rebound".to_owned()),
-        Op::Read(_) | Op::Vector => (true, false),
+        Op::Read(_) | Op::Double(_) | Op::Vector => (true, false),
         Op::Write(_) => (false, true),
         Op::Extract(_) => return ensure(!function.is_floating(inst.args[0]), "an undefined vector is left"),
         Op::Move | Op::Call(_) => return Err("not lowered".to_owned()),

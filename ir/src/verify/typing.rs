@@ -4,8 +4,8 @@ use smallvec::SmallVec;
 
 use super::{Result, Verifier, ensure};
 use crate::{
-    AtomicOp, DataType, Exit, Function, Memory, Op, Pointee, Shape, Source, SubgroupOp, TextureKind, TextureOp, Type,
-    Value,
+    AluOp, AtomicOp, DataType, Exit, Function, Memory, Op, Pointee, Shape, Source, SubgroupOp, TextureKind, TextureOp,
+    Type, Value,
 };
 
 type Signature = (SmallVec<[Type; 8]>, Type);
@@ -46,6 +46,12 @@ impl Verifier<'_> {
         let scalar = own.component();
         Ok(match inst.op {
             Op::Constant(_) | Op::Undef | Op::Phi | Op::Alu(_) => return Err("not an instruction".to_owned()),
+            Op::Double(AluOp::FToF) if inst.args.len() == 2 => of(&[WORD, WORD], WORD),
+            Op::Double(AluOp::FToF) => of(&[WORD], Type::vector(32, 2)),
+            Op::Double(op) => {
+                let result = if op.info().result == Shape::Bool { Type::BOOL } else { Type::vector(32, 2) };
+                (SmallVec::from_elem(WORD, 2 * op.info().operands.len()), result)
+            }
             Op::Move => of(&[inst.ty], inst.ty),
             Op::Vector => (SmallVec::from_elem(scalar, own.components.max(2).into()), own),
             Op::Extract(component) => {

@@ -48,7 +48,7 @@ pub fn cost(function: &Function, value: Value) -> u32 {
     match function[value].op {
         Op::Alu(op) => op.info().cost.into(),
         Op::Move | Op::Vector | Op::Extract(_) | Op::Variable(_) | Op::Member(_) => 0,
-        Op::Texture(_) | Op::Atomic(..) => 12,
+        Op::Texture(_) | Op::Double(_) | Op::Atomic(..) => 12,
         Op::Read(_) | Op::Write(_) if !function[value].args.iter().all(|&arg| function.is_floating(arg)) => 4,
         _ => 1,
     }

@@ -1,7 +1,7 @@
 //! Facts about a shader. Those that several passes need are cached until a pass changes what they describe.
 
 pub mod dependence;
-mod induction;
+pub mod induction;
 pub mod info;
 pub mod layout;
 pub mod loops;

@@ -1,0 +1,188 @@
+//! Leaves only components of 1 and 32 bits. One of 8 or 16 bits becomes a word with zeros above it, and one of 64 bits
+//! two words, the low one first. Needs `memory` first.
+//!
+//! ```text
+//! %c: 16 = iadd %a, %b   =>   %c: 32 = and (iadd %a, %b), 0xffff
+//! ```
+
+use cranelift_entity::SecondaryMap;
+use cranepipe_ir::{AluOp, Builder, Function, Inst, Node, Op, Shader, Shape, SubgroupOp, Type, Value, Values};
+
+use super::arithmetic::exactly;
+use super::double;
+use super::narrow::{self, Halves};
+use super::wide::{self, Pair};
+use crate::Context;
+use crate::emit::{Emitter, alu, rewrite};
+use crate::optimize::scalarize::split_phis;
+
+fn is_odd(ty: Type) -> bool {
+    matches!(ty.bits, 8 | 16 | 64)
+}
+
+fn in_words(ty: Type) -> Type {
+    match ty.bits {
+        8 | 16 => Type::vector(32, ty.components),
+        64 => Type::vector(32, 2 * ty.components),
+        _ => ty,
+    }
+}
+
+pub fn run(shader: &mut Shader, context: &mut Context) -> bool {
+    let function = shader.main_mut();
+    if !function.values.values().any(|inst| is_odd(inst.ty)) {
+        return false;
+    }
+    // The type of the operand that says what each instruction works on.
+    let mut sources = SecondaryMap::<Value, Option<Type>>::new();
+    let mut body = std::mem::take(&mut function.body);
+    body.for_each_block_mut(&mut |block| place_constants(function, block));
+    body.for_each_inst(&mut |value| {
+        let inst = &function[value];
+        let sized = if let Op::Alu(op) = inst.op { op.sized_operand() } else { 0 };
+        let source = inst.args.get(sized).map_or(inst.ty, |&arg| function[arg].ty);
+        sources[value] = (is_odd(source) || is_odd(inst.ty)).then_some(source);
+    });
+    function.body = body;
+    function.values.values_mut().filter(|inst| inst.op == Op::Phi).for_each(|phi| phi.ty = in_words(phi.ty));
+
+    let mut halves = Halves::default();
+    rewrite(function, |e, value| {
+        let source = sources[value]?;
+        let mut inst = e.function[value].clone();
+        inst.args.iter_mut().for_each(|arg| *arg = constant_in_words(e, *arg));
+        let lowered = lower(e, &inst, source, &mut halves).inspect_err(|&feature| context.unsupported = Some(feature));
+        Some(lowered.unwrap_or_else(|_| e.function.undef(in_words(inst.ty))))
+    });
+    if split_phis(function) {
+        rewrite(function, |_, _| None);
+    }
+    true
+}
+
+/// Gives each odd constant that is passed to a phi an instruction, where the rewrite will meet it.
+fn place_constants(function: &mut Function, block: &mut cranepipe_ir::Block) {
+    let mut place = |values: &mut [Value], nodes: &mut Vec<Node>| {
+        for value in values {
+            let ty = function[*value].ty;
+            if is_odd(ty) && function.is_floating(*value) {
+                *value = Builder::new(function, nodes).inst(Op::Move, ty, &[*value]);
+            }
+        }
+    };
+    for mut node in std::mem::take(&mut block.nodes) {
+        if let Node::Loop(repeat) = &mut node {
+            place(&mut repeat.inits, &mut block.nodes);
+        }
+        block.nodes.push(node);
+    }
+    place(block.exit.values_mut(), &mut block.nodes);
+}
+
+fn constant_in_words(e: &mut Emitter, value: Value) -> Value {
+    let ty = e.ty(value);
+    if !is_odd(ty) || !e.function.is_floating(value) {
+        return value;
+    }
+    let bits = e.function.as_constant(value).unwrap_or(0);
+    e.gather(in_words(ty).components, |e, word| alu!(e, { (bits >> (32 * (word % 2))) as u32 }))
+}
+
+pub fn pair(e: &mut Emitter, words: Value) -> Pair {
+    [e.extract(words, 0), e.extract(words, 1)]
+}
+
+fn lower(e: &mut Emitter, inst: &Inst, source: Type, halves: &mut Halves) -> Result<Value, &'static str> {
+    let (args, ty) = (&inst.args[..], inst.ty);
+    let with_offset = |e: &mut Emitter, position: usize, bytes: u32| {
+        let mut args = inst.args.clone();
+        args[position] = alu!(e, IAdd({ args[position] }, bytes));
+        args
+    };
+    Ok(match inst.op {
+        Op::Move => args[0],
+        Op::Vector => {
+            let words: Values = args.iter().flat_map(|&arg| e.components(arg)).collect();
+            e.vector(&words)
+        }
+        Op::Extract(component) => {
+            let words = in_words(ty).components;
+            e.gather(words, |e, word| e.extract(args[0], component * words + word))
+        }
+        Op::Read(_) if ty.bits == 64 => {
+            let mut words = Values::new();
+            for first in (0..ty.components).step_by(2) {
+                let args = with_offset(e, 0, 8 * u32::from(first));
+                let part = e.inst(inst.op, Type::vector(32, 2 * (ty.components - first).min(2)), &args);
+                words.extend(e.components(part));
+            }
+            e.vector(&words)
+        }
+        Op::Write(_) if source.bits == 64 => {
+            for (index, words) in (0..).zip(e.components(args[0]).chunks(4)) {
+                let mut args = with_offset(e, 1, 16 * index);
+                args[0] = e.vector(words);
+                e.inst(inst.op, Type::VOID, &args);
+            }
+            e.nothing()
+        }
+        Op::Read(memory) => narrow::read(e, memory, ty, args),
+        Op::Write(memory) => narrow::write(e, memory, source, args),
+        Op::Alu(AluOp::Select) | Op::Subgroup(SubgroupOp::ReadFirst | SubgroupOp::Shuffle) => word_by_word(e, inst),
+        Op::Subgroup(SubgroupOp::Combine(AluOp::And | AluOp::Or | AluOp::Xor, _)) if ty.bits == 64 => {
+            word_by_word(e, inst)
+        }
+        Op::Alu(op) if op.info().result == Shape::Chosen => {
+            exactly(e, |e| convert(e, op, source.bits, ty.bits, args[0], halves))
+        }
+        Op::Alu(op) => match (op.info().operands[0], source.bits) {
+            (Shape::Float, 64) => double::alu(e, op, args),
+            (_, 64) => wide::alu(e, op, args),
+            (Shape::Float, _) => halves.compute(e, inst),
+            _ => narrow::integer(e, op, source.bits, args),
+        },
+        Op::Derivative { .. } if ty.bits == 16 => halves.compute(e, inst),
+        Op::Subgroup(SubgroupOp::Combine(op, _)) if ty.bits < 32 => match op.info().operands[0] {
+            Shape::Float => halves.compute(e, inst),
+            _ => narrow::combine(e, op, inst),
+        },
+        Op::Atomic(..) => return Err("atomic operations on other sizes than 32 bits"),
+        _ => return Err("derivatives or subgroup arithmetic on 64 bits"),
+    })
+}
+
+fn word_by_word(e: &mut Emitter, inst: &Inst) -> Value {
+    e.gather(in_words(inst.ty).components, |e, word| {
+        let args: Values = inst.args.iter().map(|&arg| e.extract(arg, word)).collect();
+        e.inst(inst.op, Type::B32, &args)
+    })
+}
+
+/// Goes through 32 bits where that loses nothing.
+fn convert(e: &mut Emitter, op: AluOp, from: u8, to: u8, value: Value, halves: &mut Halves) -> Value {
+    use AluOp::*;
+    let (signed, float_source) = (matches!(op, IToI | IToF | FToI), matches!(op, FToF | FToI | FToU));
+    let value = match from {
+        16 if float_source => halves.widen(e, value),
+        8 | 16 if signed => narrow::extend_sign(e, value, from),
+        _ => value,
+    };
+    let converted = match (op, from == 64, to == 64) {
+        (IToI | UToU | FToF, true, true) => value,
+        (IToI | UToU, true, false) => e.extract(value, 0),
+        (IToI | UToU, false, true) => {
+            let words = wide::extend(e, value, signed);
+            e.vector(&words)
+        }
+        (_, false, false) => e.alu(op, &[value]),
+        (IToF | UToF, true, false) => wide::to_single(e, value, signed),
+        (IToF | UToF, ..) => double::from_integer(e, value, signed),
+        (FToF, ..) => double::resize(e, value),
+        _ => double::to_integer(e, value, signed, to.max(32)),
+    };
+    match to {
+        16 if matches!(op, FToF | IToF | UToF) => narrow::float_to_half(e, converted),
+        8 | 16 => narrow::truncate(e, converted, to),
+        _ => converted,
+    }
+}

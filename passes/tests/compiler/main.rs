@@ -1,0 +1,3 @@
+//! The tests of the passes, in one program.
+
+mod generated;
