@@ -1,0 +1,155 @@
+//! Dynamic state.
+
+use ash::vk::{self, Bool32, FALSE, StencilFaceFlags as Faces};
+use cranepipe_render::limits::MAX_VIEWPORTS;
+use cranepipe_render::state::*;
+use smallvec::SmallVec;
+
+use super::CommandBuffer;
+use crate::ffi::{array, entry_points, listed};
+use crate::pipeline::state::{rect, set_vertex_input, stencil_ops, viewport};
+use crate::sampler::compare_op;
+
+fn set_faces<T: Copy>(pair: &mut [T; 2], faces: Faces, value: T) {
+    let chosen = pair.iter_mut().zip([Faces::FRONT, Faces::BACK]).filter(|(_, face)| faces.contains(*face));
+    chosen.for_each(|(place, _)| *place = value);
+}
+
+fn set_from<T: Copy + Default>(list: &mut SmallVec<[T; 1]>, first: u32, items: impl Iterator<Item = T>) {
+    for (index, item) in (first as usize..MAX_VIEWPORTS).zip(items) {
+        list.resize(list.len().max(index + 1), T::default());
+        list[index] = item;
+    }
+}
+
+entry_points!(
+    fn vkCmdSetViewport(commands: &mut CommandBuffer, first: u32, count: u32, viewports: *const vk::Viewport) {
+        set_from(&mut commands.recorder.dynamic_state().viewports, first, array(count, viewports).iter().map(viewport));
+    }
+
+    fn vkCmdSetViewportWithCount(commands: &mut CommandBuffer, count: u32, viewports: *const vk::Viewport) {
+        commands.recorder.dynamic_state().viewports = array(count, viewports).iter().map(viewport).collect();
+    }
+
+    fn vkCmdSetScissor(commands: &mut CommandBuffer, first: u32, count: u32, scissors: *const vk::Rect2D) {
+        set_from(&mut commands.recorder.dynamic_state().scissors, first, array(count, scissors).iter().map(rect));
+    }
+
+    fn vkCmdSetScissorWithCount(commands: &mut CommandBuffer, count: u32, scissors: *const vk::Rect2D) {
+        commands.recorder.dynamic_state().scissors = array(count, scissors).iter().map(rect).collect();
+    }
+
+    fn vkCmdSetLineWidth(commands: &mut CommandBuffer, width: f32) {
+        commands.recorder.dynamic_state().line_width = width;
+    }
+
+    fn vkCmdSetLineStipple(commands: &mut CommandBuffer, factor: u32, pattern: u16) {
+        commands.recorder.dynamic_state().line_stipple = LineStipple { factor, pattern };
+    }
+
+    fn vkCmdSetDepthBias(commands: &mut CommandBuffer, constant: f32, clamp: f32, slope: f32) {
+        commands.recorder.dynamic_state().depth_bias = DepthBias { constant, clamp, slope };
+    }
+
+    fn vkCmdSetDepthBiasEnable(commands: &mut CommandBuffer, enable: Bool32) {
+        commands.recorder.dynamic_state().depth_bias_enable = enable != FALSE;
+    }
+
+    fn vkCmdSetBlendConstants(commands: &mut CommandBuffer, constants: &[f32; 4]) {
+        commands.recorder.dynamic_state().blend_constants = *constants;
+    }
+
+    fn vkCmdSetDepthBounds(commands: &mut CommandBuffer, min: f32, max: f32) {
+        commands.recorder.dynamic_state().depth_bounds = [min, max];
+    }
+
+    fn vkCmdSetDepthBoundsTestEnable(commands: &mut CommandBuffer, enable: Bool32) {
+        commands.recorder.dynamic_state().depth_bounds_test = enable != FALSE;
+    }
+
+    fn vkCmdSetDepthTestEnable(commands: &mut CommandBuffer, enable: Bool32) {
+        commands.recorder.dynamic_state().depth_test = enable != FALSE;
+    }
+
+    fn vkCmdSetDepthWriteEnable(commands: &mut CommandBuffer, enable: Bool32) {
+        commands.recorder.dynamic_state().depth_write = enable != FALSE;
+    }
+
+    fn vkCmdSetDepthCompareOp(commands: &mut CommandBuffer, op: vk::CompareOp) {
+        commands.recorder.dynamic_state().depth_compare = compare_op(op);
+    }
+
+    fn vkCmdSetStencilTestEnable(commands: &mut CommandBuffer, enable: Bool32) {
+        commands.recorder.dynamic_state().stencil_test = enable != FALSE;
+    }
+
+    fn vkCmdSetStencilOp(
+        commands: &mut CommandBuffer,
+        faces: Faces,
+        fail: vk::StencilOp,
+        pass: vk::StencilOp,
+        depth_fail: vk::StencilOp,
+        compare: vk::CompareOp,
+    ) {
+        set_faces(
+            &mut commands.recorder.dynamic_state().stencil_ops,
+            faces,
+            stencil_ops(fail, pass, depth_fail, compare),
+        );
+    }
+
+    fn vkCmdSetStencilCompareMask(commands: &mut CommandBuffer, faces: Faces, mask: u32) {
+        set_faces(&mut commands.recorder.dynamic_state().stencil_compare_mask, faces, mask as u8);
+    }
+
+    fn vkCmdSetStencilWriteMask(commands: &mut CommandBuffer, faces: Faces, mask: u32) {
+        set_faces(&mut commands.recorder.dynamic_state().stencil_write_mask, faces, mask as u8);
+    }
+
+    fn vkCmdSetStencilReference(commands: &mut CommandBuffer, faces: Faces, reference: u32) {
+        set_faces(&mut commands.recorder.dynamic_state().stencil_reference, faces, reference as u8);
+    }
+
+    fn vkCmdSetCullMode(commands: &mut CommandBuffer, mode: i32) {
+        commands.recorder.dynamic_state().cull_mode = listed(CullMode::ALL, mode);
+    }
+
+    fn vkCmdSetFrontFace(commands: &mut CommandBuffer, face: i32) {
+        commands.recorder.dynamic_state().front_face = listed(FrontFace::ALL, face);
+    }
+
+    fn vkCmdSetPrimitiveTopology(commands: &mut CommandBuffer, topology: i32) {
+        commands.recorder.dynamic_state().topology = listed(Topology::ALL, topology);
+    }
+
+    fn vkCmdSetPrimitiveRestartEnable(commands: &mut CommandBuffer, enable: Bool32) {
+        commands.recorder.dynamic_state().primitive_restart = enable != FALSE;
+    }
+
+    fn vkCmdSetRasterizerDiscardEnable(commands: &mut CommandBuffer, enable: Bool32) {
+        commands.recorder.dynamic_state().rasterizer_discard = enable != FALSE;
+    }
+
+    fn vkCmdSetVertexInputEXT(
+        commands: &mut CommandBuffer,
+        binding_count: u32,
+        bindings: *const vk::VertexInputBindingDescription2EXT,
+        attribute_count: u32,
+        attributes: *const vk::VertexInputAttributeDescription2EXT,
+    ) {
+        set_vertex_input(
+            commands.recorder.dynamic_state(),
+            array(binding_count, bindings),
+            array(attribute_count, attributes),
+        );
+    }
+
+    /// This and the next come with their extension, but need features that are not offered.
+    fn vkCmdSetLogicOpEXT(commands: &mut CommandBuffer) {
+        commands.error = Some(vk::Result::ERROR_FEATURE_NOT_PRESENT);
+    }
+
+    fn vkCmdSetPatchControlPointsEXT(commands: &mut CommandBuffer) {
+        commands.error = Some(vk::Result::ERROR_FEATURE_NOT_PRESENT);
+    }
+);

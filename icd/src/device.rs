@@ -1,0 +1,109 @@
+//! The device, and the private data that applications keep with its objects.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::Duration;
+
+use ash::vk;
+use cranepipe_render::{self as render, Settings};
+
+use crate::ffi::{Allocator, LoaderData, Out, Owned, PrivateData, Result, array, entry_points, failed};
+use crate::physical::extensions::{self, Enabled};
+use crate::physical::{PhysicalDevice, features};
+use crate::queue::Queue;
+
+#[repr(C)]
+pub struct Device {
+    loader: LoaderData,
+    pub queue: Owned<Queue>,
+    pub render: Arc<render::Device>,
+    pub extensions: Enabled,
+    private_slots: AtomicU64,
+}
+
+impl Device {
+    unsafe fn new(info: &vk::DeviceCreateInfo) -> Result<Device> {
+        let names = array(info.enabled_extension_count, info.pp_enabled_extension_names);
+        let extensions = Enabled::new(extensions::DEVICE, names)?;
+        features::check(info)?;
+        let render = render::Device::new(Settings::from_env());
+        let queue = Owned::new(Queue::new(&render));
+        Ok(Device { loader: LoaderData::default(), queue, render, extensions, private_slots: AtomicU64::new(0) })
+    }
+
+    pub fn check(&self) -> Result {
+        self.render.check().map_err(failed)
+    }
+
+    pub fn wait(&self, nanoseconds: u64, done: &dyn Fn() -> bool) -> Result {
+        let in_time = self.render.wait(Duration::from_nanos(nanoseconds), done).map_err(failed)?;
+        if in_time { Ok(()) } else { Err(vk::Result::TIMEOUT) }
+    }
+}
+
+/// A number that no other slot of the device ever has.
+pub struct PrivateDataSlot(u64);
+
+entry_points!(
+    fn vkCreateDevice(
+        _gpu: &PhysicalDevice,
+        info: &vk::DeviceCreateInfo,
+        _allocator: Allocator,
+        out: Out<Device>,
+    ) -> Result {
+        out.put(Device::new(info))
+    }
+
+    fn vkDestroyDevice(_device: Option<Owned<Device>>, _allocator: Allocator) {}
+
+    fn vkDeviceWaitIdle(device: &Device) -> Result {
+        crate::queue::vkQueueWaitIdle(&device.queue)
+    }
+
+    fn vkGetDeviceQueue2(device: &Device, info: &vk::DeviceQueueInfo2, out: &mut vk::Queue) {
+        *out = if info.flags.is_empty() { device.queue.handle() } else { vk::Queue::null() };
+    }
+
+    fn vkGetDeviceQueue(device: &Device, _family: u32, _index: u32, out: &mut vk::Queue) {
+        *out = device.queue.handle();
+    }
+
+    fn vkGetDeviceGroupPeerMemoryFeatures(
+        _device: &Device,
+        _heap: u32,
+        _local: u32,
+        _remote: u32,
+        out: &mut vk::PeerMemoryFeatureFlags,
+    ) {
+        use vk::PeerMemoryFeatureFlags as Peer;
+        *out = Peer::COPY_SRC | Peer::COPY_DST | Peer::GENERIC_SRC | Peer::GENERIC_DST;
+    }
+
+    fn vkCreatePrivateDataSlot(
+        device: &Device,
+        _info: *const (),
+        _allocator: Allocator,
+        out: Out<PrivateDataSlot>,
+    ) -> Result {
+        out.put(Ok(PrivateDataSlot(device.private_slots.fetch_add(1, Ordering::Relaxed))))
+    }
+
+    fn vkDestroyPrivateDataSlot(_device: &Device, _slot: Option<Owned<PrivateDataSlot>>, _allocator: Allocator) {}
+
+    fn vkSetPrivateData(
+        _device: &Device,
+        _ty: vk::ObjectType,
+        object: u64,
+        slot: &PrivateDataSlot,
+        value: u64,
+    ) -> Result {
+        let mut data = PrivateData::of(object).0.lock();
+        data.retain(|entry| entry.0 != slot.0);
+        data.push((slot.0, value));
+        Ok(())
+    }
+
+    fn vkGetPrivateData(_device: &Device, _ty: vk::ObjectType, object: u64, slot: &PrivateDataSlot, out: &mut u64) {
+        *out = PrivateData::of(object).0.lock().iter().find(|entry| entry.0 == slot.0).map_or(0, |entry| entry.1);
+    }
+);

@@ -1,0 +1,133 @@
+//! The loader's interface, the instance, and the look-up of entry points.
+
+use std::ffi::{CStr, c_char};
+
+use ash::vk;
+
+use crate::device::Device;
+use crate::ffi::{self, Allocator, LoaderData, Out, Owned, Result, entry_points, enumerate, enumerate_with};
+use crate::physical::extensions::{self, Enabled};
+use crate::physical::{API_VERSION, PhysicalDevice};
+
+/// From this version on, the loader leaves surfaces and the API version to the driver.
+const LOADER_INTERFACE_VERSION: u32 = 5;
+
+#[repr(C)]
+pub struct Instance {
+    loader: LoaderData,
+    physical: Owned<PhysicalDevice>,
+    extensions: Enabled,
+}
+
+/// The entry points that need no instance.
+const GLOBAL: [&str; 5] = [
+    "vkCreateInstance",
+    "vkEnumerateInstanceExtensionProperties",
+    "vkEnumerateInstanceLayerProperties",
+    "vkEnumerateInstanceVersion",
+    "vkGetInstanceProcAddr",
+];
+
+/// The entry points of instances and physical devices whose names do not say so.
+const INSTANCE_LEVEL: [&str; 3] =
+    ["vkCreateDevice", "vkEnumerateDeviceExtensionProperties", "vkEnumerateDeviceLayerProperties"];
+
+fn is_instance_level(name: &str) -> bool {
+    let is_surface = name.ends_with("SurfaceKHR") || name.ends_with("SurfaceEXT");
+    name.ends_with("Instance")
+        || name.contains("PhysicalDevice")
+        || is_surface
+        || GLOBAL.contains(&name)
+        || INSTANCE_LEVEL.contains(&name)
+}
+
+/// An extension's name for an entry point that has since become core finds the core one.
+unsafe fn look_up(name: *const c_char, offered: impl Fn(&str) -> bool) -> *const () {
+    let Ok(name) = CStr::from_ptr(name).to_str() else { return std::ptr::null() };
+    let core = extensions::split_suffix(name).0;
+    let mut entry_points = crate::ENTRY_POINTS.iter().copied().flatten();
+    let found = entry_points.find(|entry| entry.0 == name || (entry.0 == core && extensions::provider(name).is_some()));
+    found.filter(|_| offered(name)).map_or(std::ptr::null(), |entry| entry.1)
+}
+
+/// # Safety
+/// As for `vkGetInstanceProcAddr`.
+#[unsafe(no_mangle)]
+pub unsafe extern "system" fn vk_icdGetInstanceProcAddr(
+    instance: vk::Instance,
+    name: *const c_char,
+) -> vk::PFN_vkVoidFunction {
+    std::mem::transmute(ffi::guard(|| vkGetInstanceProcAddr(ffi::Object::optional(instance), name)))
+}
+
+/// # Safety
+/// As for `vkGetInstanceProcAddr`.
+#[unsafe(no_mangle)]
+pub unsafe extern "system" fn vk_icdGetPhysicalDeviceProcAddr(
+    _: vk::Instance,
+    name: *const c_char,
+) -> vk::PFN_vkVoidFunction {
+    std::mem::transmute(ffi::guard(|| look_up(name, |name| name.starts_with("vkGetPhysicalDevice"))))
+}
+
+#[unsafe(no_mangle)]
+pub extern "system" fn vk_icdNegotiateLoaderICDInterfaceVersion(version: &mut u32) -> vk::Result {
+    *version = LOADER_INTERFACE_VERSION.min(*version);
+    vk::Result::SUCCESS
+}
+
+entry_points!(
+    fn vkGetInstanceProcAddr(instance: Option<&Instance>, name: *const c_char) -> *const () {
+        look_up(name, |name| match instance {
+            Some(instance) => instance.extensions.offer(name, extensions::INSTANCE),
+            None => GLOBAL.contains(&name),
+        })
+    }
+
+    fn vkGetDeviceProcAddr(device: &Device, name: *const c_char) -> *const () {
+        look_up(name, |name| !is_instance_level(name) && device.extensions.offer(name, extensions::DEVICE))
+    }
+
+    fn vkEnumerateInstanceVersion(version: &mut u32) -> Result {
+        *version = API_VERSION;
+        Ok(())
+    }
+
+    fn vkEnumerateInstanceLayerProperties(count: &mut u32, out: *mut vk::LayerProperties) -> Result {
+        enumerate(&[], count, out)
+    }
+
+    fn vkEnumerateInstanceExtensionProperties(
+        layer: *const c_char,
+        count: &mut u32,
+        out: *mut vk::ExtensionProperties,
+    ) -> Result {
+        extensions::enumerate(extensions::INSTANCE, layer, count, out)
+    }
+
+    fn vkCreateInstance(info: &vk::InstanceCreateInfo, _allocator: Allocator, out: Out<Instance>) -> Result {
+        let names = ffi::array(info.enabled_extension_count, info.pp_enabled_extension_names);
+        out.put(Enabled::new(extensions::INSTANCE, names).map(|extensions| Instance {
+            loader: LoaderData::default(),
+            physical: Owned::new(PhysicalDevice::default()),
+            extensions,
+        }))
+    }
+
+    fn vkDestroyInstance(_instance: Option<Owned<Instance>>, _allocator: Allocator) {}
+
+    fn vkEnumeratePhysicalDevices(instance: &Instance, count: &mut u32, out: *mut vk::PhysicalDevice) -> Result {
+        enumerate(&[instance.physical.handle()], count, out)
+    }
+
+    fn vkEnumeratePhysicalDeviceGroups(
+        instance: &Instance,
+        count: &mut u32,
+        out: *mut vk::PhysicalDeviceGroupProperties,
+    ) -> Result {
+        enumerate_with(&[instance.physical.handle()], count, out, |&physical, group| {
+            (group.physical_device_count, group.physical_devices[0]) = (1, physical);
+            group.subset_allocation = vk::FALSE;
+        })
+    }
+);

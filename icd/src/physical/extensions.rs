@@ -1,0 +1,183 @@
+//! The extensions that the driver offers, and the entry points that come with each.
+
+use std::ffi::{CStr, c_char};
+
+use ash::vk;
+
+use crate::ffi::{Result, complain, enumerate_with};
+
+pub struct Extension {
+    pub name: &'static CStr,
+    pub version: u32,
+    /// Without `vk` and the vendor's suffix.
+    commands: &'static [&'static str],
+}
+
+macro_rules! extensions {
+    ($($vendor:ident::$name:ident $([$($command:ident)*])?,)*) => {
+        &[$(Extension {
+            name: ash::$vendor::$name::NAME,
+            version: ash::$vendor::$name::SPEC_VERSION,
+            commands: &[$($(stringify!($command)),*)?],
+        }),*]
+    };
+}
+
+pub const INSTANCE: &[Extension] = extensions! {
+    ext::headless_surface [CreateHeadlessSurface],
+    khr::device_group_creation [EnumeratePhysicalDeviceGroups],
+    khr::external_fence_capabilities [GetPhysicalDeviceExternalFenceProperties],
+    khr::external_memory_capabilities [GetPhysicalDeviceExternalBufferProperties],
+    khr::external_semaphore_capabilities [GetPhysicalDeviceExternalSemaphoreProperties],
+    khr::get_physical_device_properties2 [
+        GetPhysicalDeviceFeatures2 GetPhysicalDeviceProperties2 GetPhysicalDeviceFormatProperties2
+        GetPhysicalDeviceImageFormatProperties2 GetPhysicalDeviceQueueFamilyProperties2
+        GetPhysicalDeviceMemoryProperties2 GetPhysicalDeviceSparseImageFormatProperties2
+    ],
+    khr::get_surface_capabilities2 [GetPhysicalDeviceSurfaceCapabilities2 GetPhysicalDeviceSurfaceFormats2],
+    khr::surface [
+        DestroySurface GetPhysicalDeviceSurfaceSupport GetPhysicalDeviceSurfaceCapabilities
+        GetPhysicalDeviceSurfaceFormats GetPhysicalDeviceSurfacePresentModes
+    ],
+    khr::xcb_surface [CreateXcbSurface GetPhysicalDeviceXcbPresentationSupport],
+    khr::xlib_surface [CreateXlibSurface GetPhysicalDeviceXlibPresentationSupport],
+};
+
+pub const DEVICE: &[Extension] = extensions! {
+    ext::conditional_rendering [CmdBeginConditionalRendering CmdEndConditionalRendering],
+    ext::custom_border_color,
+    ext::depth_clip_control,
+    ext::depth_clip_enable,
+    ext::extended_dynamic_state [
+        CmdSetCullMode CmdSetFrontFace CmdSetPrimitiveTopology CmdSetViewportWithCount CmdSetScissorWithCount
+        CmdBindVertexBuffers2 CmdSetDepthTestEnable CmdSetDepthWriteEnable CmdSetDepthCompareOp
+        CmdSetDepthBoundsTestEnable CmdSetStencilTestEnable CmdSetStencilOp
+    ],
+    ext::extended_dynamic_state2 [
+        CmdSetRasterizerDiscardEnable CmdSetDepthBiasEnable CmdSetPrimitiveRestartEnable CmdSetLogicOp
+        CmdSetPatchControlPoints
+    ],
+    ext::host_query_reset [ResetQueryPool],
+    ext::image_robustness,
+    ext::index_type_uint8,
+    ext::inline_uniform_block,
+    ext::line_rasterization [CmdSetLineStipple],
+    ext::pipeline_creation_cache_control,
+    ext::pipeline_creation_feedback,
+    ext::private_data [CreatePrivateDataSlot DestroyPrivateDataSlot SetPrivateData GetPrivateData],
+    ext::provoking_vertex,
+    ext::sampler_filter_minmax,
+    ext::scalar_block_layout,
+    ext::separate_stencil_usage,
+    ext::shader_demote_to_helper_invocation,
+    ext::subgroup_size_control,
+    ext::tooling_info [GetPhysicalDeviceToolProperties],
+    ext::vertex_attribute_divisor,
+    ext::vertex_input_dynamic_state [CmdSetVertexInput],
+    khr::bind_memory2 [BindBufferMemory2 BindImageMemory2],
+    khr::copy_commands2 [
+        CmdCopyBuffer2 CmdCopyImage2 CmdCopyBufferToImage2 CmdCopyImageToBuffer2 CmdBlitImage2 CmdResolveImage2
+    ],
+    khr::create_renderpass2 [CreateRenderPass2 CmdBeginRenderPass2 CmdNextSubpass2 CmdEndRenderPass2],
+    khr::dedicated_allocation,
+    khr::depth_stencil_resolve,
+    khr::descriptor_update_template [
+        CreateDescriptorUpdateTemplate DestroyDescriptorUpdateTemplate UpdateDescriptorSetWithTemplate
+    ],
+    khr::device_group [GetDeviceGroupPeerMemoryFeatures CmdSetDeviceMask CmdDispatchBase],
+    khr::draw_indirect_count [CmdDrawIndirectCount CmdDrawIndexedIndirectCount],
+    khr::driver_properties,
+    khr::dynamic_rendering [CmdBeginRendering CmdEndRendering],
+    khr::external_fence,
+    khr::external_memory,
+    khr::external_semaphore,
+    khr::format_feature_flags2,
+    khr::get_memory_requirements2 [
+        GetImageMemoryRequirements2 GetBufferMemoryRequirements2 GetImageSparseMemoryRequirements2
+    ],
+    khr::image_format_list,
+    khr::imageless_framebuffer,
+    khr::maintenance1 [TrimCommandPool],
+    khr::maintenance2,
+    khr::maintenance3 [GetDescriptorSetLayoutSupport],
+    khr::maintenance4 [
+        GetDeviceBufferMemoryRequirements GetDeviceImageMemoryRequirements GetDeviceImageSparseMemoryRequirements
+    ],
+    khr::multiview,
+    khr::push_descriptor [CmdPushDescriptorSet CmdPushDescriptorSetWithTemplate],
+    khr::relaxed_block_layout,
+    khr::sampler_mirror_clamp_to_edge,
+    khr::separate_depth_stencil_layouts,
+    khr::shader_draw_parameters,
+    khr::shader_float_controls,
+    khr::shader_integer_dot_product,
+    khr::shader_non_semantic_info,
+    khr::shader_subgroup_extended_types,
+    khr::shader_terminate_invocation,
+    khr::spirv_1_4,
+    khr::storage_buffer_storage_class,
+    khr::swapchain [
+        CreateSwapchain DestroySwapchain GetSwapchainImages AcquireNextImage AcquireNextImage2 QueuePresent
+        GetDeviceGroupPresentCapabilities GetDeviceGroupSurfacePresentModes GetPhysicalDevicePresentRectangles
+    ],
+    khr::swapchain_mutable_format,
+    khr::synchronization2 [
+        CmdSetEvent2 CmdResetEvent2 CmdWaitEvents2 CmdPipelineBarrier2 CmdWriteTimestamp2 QueueSubmit2
+    ],
+    khr::timeline_semaphore [GetSemaphoreCounterValue WaitSemaphores SignalSemaphore],
+    khr::uniform_buffer_standard_layout,
+    khr::vulkan_memory_model,
+    khr::zero_initialize_workgroup_memory,
+};
+
+/// An entry point's name without its vendor's suffix, and that suffix.
+pub fn split_suffix(name: &str) -> (&str, &str) {
+    name.split_at(name.len() - if name.ends_with("KHR") || name.ends_with("EXT") { 3 } else { 0 })
+}
+
+/// The extension that has an entry point of this name.
+pub fn provider(name: &str) -> Option<&'static Extension> {
+    let (command, vendor) = split_suffix(name.strip_prefix("vk")?);
+    INSTANCE.iter().chain(DEVICE).find(|extension| {
+        extension.name.to_bytes().get(3..6) == Some(vendor.as_bytes()) && extension.commands.contains(&command)
+    })
+}
+
+/// The extensions that an instance or a device was created with.
+pub struct Enabled(Vec<&'static CStr>);
+
+impl Enabled {
+    pub unsafe fn new(offered: &[Extension], names: &[*const c_char]) -> Result<Enabled> {
+        let find = |&name: &*const c_char| {
+            let name = CStr::from_ptr(name);
+            let found = offered.iter().find(|extension| extension.name == name).map(|extension| extension.name);
+            found.ok_or_else(|| {
+                complain(vk::Result::ERROR_EXTENSION_NOT_PRESENT, format_args!("{name:?} is not supported"))
+            })
+        };
+        names.iter().map(find).collect::<Result<_>>().map(Enabled)
+    }
+
+    /// False for an entry point of one of the `offered` extensions that is not enabled.
+    pub fn offer(&self, name: &str, offered: &[Extension]) -> bool {
+        provider(name)
+            .is_none_or(|needed| self.0.contains(&needed.name) || offered.iter().all(|other| other.name != needed.name))
+    }
+}
+
+pub unsafe fn enumerate(
+    offered: &[Extension],
+    layer: *const c_char,
+    count: &mut u32,
+    out: *mut vk::ExtensionProperties,
+) -> Result {
+    if !layer.is_null() {
+        return Err(vk::Result::ERROR_LAYER_NOT_PRESENT);
+    }
+    enumerate_with(offered, count, out, |extension, out| {
+        *out = vk::ExtensionProperties {
+            extension_name: super::properties::text(extension.name.to_bytes()),
+            spec_version: extension.version,
+        };
+    })
+}

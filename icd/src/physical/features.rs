@@ -1,0 +1,169 @@
+//! The features that the driver offers.
+
+use ash::vk;
+
+use super::structures::{Structures, structures};
+use crate::ffi::{Result, find};
+
+macro_rules! features {
+    (
+        core { $($core:ident),* $(,)? }
+        $($whole:ident { $($field:ident),* $(,)? } $(=> $parts:tt)?)*
+    ) => {
+        pub fn core() -> vk::PhysicalDeviceFeatures {
+            vk::PhysicalDeviceFeatures { $($core: vk::TRUE,)* ..Default::default() }
+        }
+
+        pub(super) fn structures() -> Structures {
+            structures!($($whole { $($field: vk::TRUE),* } $(=> $parts)?)*)
+        }
+    };
+}
+
+features! {
+    core {
+        robust_buffer_access,
+        full_draw_index_uint32,
+        image_cube_array,
+        independent_blend,
+        sample_rate_shading,
+        dual_src_blend,
+        logic_op,
+        depth_clamp,
+        depth_bias_clamp,
+        fill_mode_non_solid,
+        depth_bounds,
+        wide_lines,
+        large_points,
+        alpha_to_one,
+        multi_viewport,
+        pipeline_statistics_query,
+        shader_clip_distance,
+        shader_cull_distance,
+        multi_draw_indirect,
+        draw_indirect_first_instance,
+        sampler_anisotropy,
+        occlusion_query_precise,
+        vertex_pipeline_stores_and_atomics,
+        fragment_stores_and_atomics,
+        shader_image_gather_extended,
+        shader_storage_image_extended_formats,
+        shader_storage_image_multisample,
+        shader_storage_image_read_without_format,
+        shader_storage_image_write_without_format,
+        shader_uniform_buffer_array_dynamic_indexing,
+        shader_sampled_image_array_dynamic_indexing,
+        shader_storage_buffer_array_dynamic_indexing,
+        shader_storage_image_array_dynamic_indexing,
+        inherited_queries,
+    }
+    PhysicalDeviceVulkan11Features {
+        multiview,
+        shader_draw_parameters,
+    } => [
+        PhysicalDevice16BitStorageFeatures from storage_buffer16_bit_access,
+        PhysicalDeviceMultiviewFeatures from multiview,
+        PhysicalDeviceVariablePointersFeatures from variable_pointers_storage_buffer,
+        PhysicalDeviceProtectedMemoryFeatures from protected_memory,
+        PhysicalDeviceSamplerYcbcrConversionFeatures from sampler_ycbcr_conversion,
+        PhysicalDeviceShaderDrawParametersFeatures from shader_draw_parameters,
+    ]
+    PhysicalDeviceVulkan12Features {
+        sampler_mirror_clamp_to_edge,
+        draw_indirect_count,
+        sampler_filter_minmax,
+        scalar_block_layout,
+        imageless_framebuffer,
+        uniform_buffer_standard_layout,
+        shader_subgroup_extended_types,
+        separate_depth_stencil_layouts,
+        host_query_reset,
+        timeline_semaphore,
+        vulkan_memory_model,
+        vulkan_memory_model_device_scope,
+        subgroup_broadcast_dynamic_id,
+    } => [
+        PhysicalDevice8BitStorageFeatures from storage_buffer8_bit_access,
+        PhysicalDeviceShaderAtomicInt64Features from shader_buffer_int64_atomics,
+        PhysicalDeviceShaderFloat16Int8Features from shader_float16,
+        PhysicalDeviceDescriptorIndexingFeatures from shader_input_attachment_array_dynamic_indexing,
+        PhysicalDeviceScalarBlockLayoutFeatures from scalar_block_layout,
+        PhysicalDeviceImagelessFramebufferFeatures from imageless_framebuffer,
+        PhysicalDeviceUniformBufferStandardLayoutFeatures from uniform_buffer_standard_layout,
+        PhysicalDeviceShaderSubgroupExtendedTypesFeatures from shader_subgroup_extended_types,
+        PhysicalDeviceSeparateDepthStencilLayoutsFeatures from separate_depth_stencil_layouts,
+        PhysicalDeviceHostQueryResetFeatures from host_query_reset,
+        PhysicalDeviceTimelineSemaphoreFeatures from timeline_semaphore,
+        PhysicalDeviceBufferDeviceAddressFeatures from buffer_device_address,
+        PhysicalDeviceVulkanMemoryModelFeatures from vulkan_memory_model,
+    ]
+    PhysicalDeviceVulkan13Features {
+        robust_image_access,
+        inline_uniform_block,
+        pipeline_creation_cache_control,
+        private_data,
+        shader_demote_to_helper_invocation,
+        shader_terminate_invocation,
+        subgroup_size_control,
+        compute_full_subgroups,
+        synchronization2,
+        shader_zero_initialize_workgroup_memory,
+        dynamic_rendering,
+        shader_integer_dot_product,
+        maintenance4,
+    } => [
+        PhysicalDeviceImageRobustnessFeatures from robust_image_access,
+        PhysicalDeviceInlineUniformBlockFeatures from inline_uniform_block,
+        PhysicalDevicePipelineCreationCacheControlFeatures from pipeline_creation_cache_control,
+        PhysicalDevicePrivateDataFeatures from private_data,
+        PhysicalDeviceShaderDemoteToHelperInvocationFeatures from shader_demote_to_helper_invocation,
+        PhysicalDeviceShaderTerminateInvocationFeatures from shader_terminate_invocation,
+        PhysicalDeviceSubgroupSizeControlFeatures from subgroup_size_control,
+        PhysicalDeviceSynchronization2Features from synchronization2,
+        PhysicalDeviceTextureCompressionASTCHDRFeatures from texture_compression_astc_hdr,
+        PhysicalDeviceZeroInitializeWorkgroupMemoryFeatures from shader_zero_initialize_workgroup_memory,
+        PhysicalDeviceDynamicRenderingFeatures from dynamic_rendering,
+        PhysicalDeviceShaderIntegerDotProductFeatures from shader_integer_dot_product,
+        PhysicalDeviceMaintenance4Features from maintenance4,
+    ]
+    PhysicalDeviceExtendedDynamicStateFeaturesEXT { extended_dynamic_state }
+    PhysicalDeviceExtendedDynamicState2FeaturesEXT { extended_dynamic_state2 }
+    PhysicalDeviceConditionalRenderingFeaturesEXT { conditional_rendering, inherited_conditional_rendering }
+    PhysicalDeviceCustomBorderColorFeaturesEXT { custom_border_colors, custom_border_color_without_format }
+    PhysicalDeviceDepthClipControlFeaturesEXT { depth_clip_control }
+    PhysicalDeviceDepthClipEnableFeaturesEXT { depth_clip_enable }
+    PhysicalDeviceIndexTypeUint8FeaturesKHR { index_type_uint8 }
+    PhysicalDeviceLineRasterizationFeaturesKHR {
+        rectangular_lines,
+        bresenham_lines,
+        smooth_lines,
+        stippled_rectangular_lines,
+        stippled_bresenham_lines,
+        stippled_smooth_lines,
+    }
+    PhysicalDeviceProvokingVertexFeaturesEXT { provoking_vertex_last }
+    PhysicalDeviceVertexAttributeDivisorFeaturesKHR {
+        vertex_attribute_instance_rate_divisor,
+        vertex_attribute_instance_rate_zero_divisor,
+    }
+    PhysicalDeviceVertexInputDynamicStateFeaturesEXT { vertex_input_dynamic_state }
+}
+
+/// Refuses a device that asks for a feature that is not offered.
+pub unsafe fn check(info: &vk::DeviceCreateInfo) -> Result {
+    let missing = |offered: *const vk::Bool32, asked: *const vk::Bool32, size: usize| {
+        (0..size / size_of::<vk::Bool32>())
+            .any(|i| *asked.add(i) != vk::FALSE && offered.add(i).read_unaligned() == vk::FALSE)
+    };
+    let (core, structures) = (core(), structures());
+    let asked = find::<vk::PhysicalDeviceFeatures2>(info).map(|all| &all.features).or(info.p_enabled_features.as_ref());
+    if asked
+        .is_some_and(|asked| missing((&raw const core).cast(), std::ptr::from_ref(asked).cast(), size_of_val(asked)))
+        || structures
+            .matches(info)
+            .any(|(offered, asked)| missing(offered.as_ptr().cast(), asked.cast(), offered.len()))
+    {
+        return Err(vk::Result::ERROR_FEATURE_NOT_PRESENT);
+    }
+    Ok(())
+}

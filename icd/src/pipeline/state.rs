@@ -1,0 +1,204 @@
+//! Reads a graphics pipeline's fixed-function state. Commands that set the same state share its conversions.
+
+use ash::vk::{self, DynamicState as D, FALSE};
+use cranepipe_render::state::*;
+
+use crate::ffi::{Object, array, find, listed};
+use crate::physical::formats::format;
+use crate::sampler::compare_op;
+
+const DYNAMIC: &[(D, Dynamic)] = &[
+    (D::VIEWPORT, Dynamic::VIEWPORTS),
+    (D::VIEWPORT_WITH_COUNT, Dynamic::VIEWPORTS),
+    (D::SCISSOR, Dynamic::SCISSORS),
+    (D::SCISSOR_WITH_COUNT, Dynamic::SCISSORS),
+    (D::LINE_WIDTH, Dynamic::LINE_WIDTH),
+    (D::LINE_STIPPLE_EXT, Dynamic::LINE_STIPPLE),
+    (D::DEPTH_BIAS, Dynamic::DEPTH_BIAS),
+    (D::DEPTH_BIAS_ENABLE, Dynamic::DEPTH_BIAS_ENABLE),
+    (D::BLEND_CONSTANTS, Dynamic::BLEND_CONSTANTS),
+    (D::DEPTH_BOUNDS, Dynamic::DEPTH_BOUNDS),
+    (D::DEPTH_BOUNDS_TEST_ENABLE, Dynamic::DEPTH_BOUNDS_TEST),
+    (D::DEPTH_TEST_ENABLE, Dynamic::DEPTH_TEST),
+    (D::DEPTH_WRITE_ENABLE, Dynamic::DEPTH_WRITE),
+    (D::DEPTH_COMPARE_OP, Dynamic::DEPTH_COMPARE),
+    (D::STENCIL_TEST_ENABLE, Dynamic::STENCIL_TEST),
+    (D::STENCIL_OP, Dynamic::STENCIL_OPS),
+    (D::STENCIL_COMPARE_MASK, Dynamic::STENCIL_COMPARE_MASK),
+    (D::STENCIL_WRITE_MASK, Dynamic::STENCIL_WRITE_MASK),
+    (D::STENCIL_REFERENCE, Dynamic::STENCIL_REFERENCE),
+    (D::CULL_MODE, Dynamic::CULL_MODE),
+    (D::FRONT_FACE, Dynamic::FRONT_FACE),
+    (D::PRIMITIVE_TOPOLOGY, Dynamic::TOPOLOGY),
+    (D::PRIMITIVE_RESTART_ENABLE, Dynamic::PRIMITIVE_RESTART),
+    (D::RASTERIZER_DISCARD_ENABLE, Dynamic::RASTERIZER_DISCARD),
+    (D::VERTEX_INPUT_BINDING_STRIDE, Dynamic::STRIDES),
+    (D::VERTEX_INPUT_EXT, Dynamic::STRIDES.union(Dynamic::ATTRIBUTES)),
+];
+
+pub fn viewport(&vk::Viewport { x, y, width, height, min_depth, max_depth }: &vk::Viewport) -> Viewport {
+    Viewport { x, y, width, height, min_depth, max_depth }
+}
+
+pub fn rect(&vk::Rect2D { offset, extent }: &vk::Rect2D) -> Rect {
+    Rect { x: offset.x, y: offset.y, width: extent.width, height: extent.height }
+}
+
+pub fn stencil_ops(
+    fail: vk::StencilOp,
+    pass: vk::StencilOp,
+    depth_fail: vk::StencilOp,
+    compare: vk::CompareOp,
+) -> StencilOps {
+    let [fail, pass, depth_fail] = [fail, pass, depth_fail].map(|op| listed(StencilOp::ALL, op.as_raw()));
+    StencilOps { fail, pass, depth_fail, compare: compare_op(compare) }
+}
+
+pub fn set_stride(state: &mut GraphicsState, binding: u32, stride: u64) {
+    if let Some(place) = state.strides.get_mut(binding as usize) {
+        *place = stride as u16;
+    }
+}
+
+pub fn set_vertex_input(
+    state: &mut GraphicsState,
+    bindings: &[vk::VertexInputBindingDescription2EXT],
+    attributes: &[vk::VertexInputAttributeDescription2EXT],
+) {
+    bindings.iter().for_each(|binding| set_stride(state, binding.binding, binding.stride.into()));
+    let attribute = |&vk::VertexInputAttributeDescription2EXT { location, binding, format: raw, offset, .. }| {
+        let source = bindings.iter().find(|source| source.binding == binding)?;
+        let instance_divisor = (source.input_rate == vk::VertexInputRate::INSTANCE).then_some(source.divisor);
+        Some(VertexAttribute { location, binding, format: format(raw).ok()?, offset, instance_divisor })
+    };
+    state.attributes = attributes.iter().filter_map(attribute).collect();
+}
+
+/// Vulkan lets the pointers to state that cannot matter be invalid, so those are not followed.
+pub unsafe fn read(info: &vk::GraphicsPipelineCreateInfo) -> (GraphicsState, Dynamic) {
+    let states =
+        info.p_dynamic_state.as_ref().map_or(&[][..], |info| array(info.dynamic_state_count, info.p_dynamic_states));
+    let dynamic: Dynamic = DYNAMIC.iter().filter(|entry| states.contains(&entry.0)).map(|entry| entry.1).collect();
+    let mut state = GraphicsState::default();
+    if !dynamic.contains(Dynamic::ATTRIBUTES) {
+        info.p_vertex_input_state.as_ref().inspect(|info| read_vertex_input(&mut state, info));
+    }
+    if let Some(info) = info.p_input_assembly_state.as_ref() {
+        state.topology = listed(Topology::ALL, info.topology.as_raw());
+        state.primitive_restart = info.primitive_restart_enable != FALSE;
+    }
+    info.p_rasterization_state.as_ref().inspect(|info| read_rasterization(&mut state, info));
+    if state.rasterizer_discard && !dynamic.contains(Dynamic::RASTERIZER_DISCARD) {
+        return (state, dynamic);
+    }
+    info.p_viewport_state.as_ref().inspect(|info| read_viewports(&mut state, info, dynamic));
+    info.p_multisample_state.as_ref().inspect(|info| read_multisample(&mut state, info));
+    let (color, depth_stencil) = match info.render_pass.optional() {
+        Some(pass) => {
+            let subpass = &pass.subpasses[info.subpass as usize];
+            (subpass.draws_color(), subpass.depth_stencil.attachment != vk::ATTACHMENT_UNUSED)
+        }
+        None => find::<vk::PipelineRenderingCreateInfo>(info).map_or((false, false), |formats| {
+            let depth_stencil = [formats.depth_attachment_format, formats.stencil_attachment_format];
+            (formats.color_attachment_count > 0, depth_stencil != [vk::Format::UNDEFINED; 2])
+        }),
+    };
+    if depth_stencil {
+        info.p_depth_stencil_state.as_ref().inspect(|info| read_depth_stencil(&mut state, info));
+    }
+    if color {
+        info.p_color_blend_state.as_ref().inspect(|info| read_blend(&mut state, info));
+    }
+    (state, dynamic)
+}
+
+unsafe fn read_vertex_input(state: &mut GraphicsState, info: &vk::PipelineVertexInputStateCreateInfo) {
+    let divisors = find::<vk::PipelineVertexInputDivisorStateCreateInfoKHR>(info)
+        .map_or(&[][..], |info| array(info.vertex_binding_divisor_count, info.p_vertex_binding_divisors));
+    let binding = |&vk::VertexInputBindingDescription { binding, stride, input_rate }| {
+        let divisor = divisors.iter().find(|entry| entry.binding == binding).map_or(1, |entry| entry.divisor);
+        vk::VertexInputBindingDescription2EXT { binding, stride, input_rate, divisor, ..Default::default() }
+    };
+    let attribute = |&vk::VertexInputAttributeDescription { location, binding, format, offset }| {
+        vk::VertexInputAttributeDescription2EXT { location, binding, format, offset, ..Default::default() }
+    };
+    let bindings = array(info.vertex_binding_description_count, info.p_vertex_binding_descriptions).iter().map(binding);
+    let attributes =
+        array(info.vertex_attribute_description_count, info.p_vertex_attribute_descriptions).iter().map(attribute);
+    set_vertex_input(state, &Vec::from_iter(bindings), &Vec::from_iter(attributes));
+}
+
+unsafe fn read_rasterization(state: &mut GraphicsState, info: &vk::PipelineRasterizationStateCreateInfo) {
+    state.depth_clamp = info.depth_clamp_enable != FALSE;
+    state.depth_clip =
+        find::<vk::PipelineRasterizationDepthClipStateCreateInfoEXT>(info).map(|clip| clip.depth_clip_enable != FALSE);
+    state.rasterizer_discard = info.rasterizer_discard_enable != FALSE;
+    state.polygon_mode = listed(PolygonMode::ALL, info.polygon_mode.as_raw());
+    state.cull_mode = listed(CullMode::ALL, info.cull_mode.as_raw() as i32);
+    state.front_face = listed(FrontFace::ALL, info.front_face.as_raw());
+    state.depth_bias_enable = info.depth_bias_enable != FALSE;
+    state.depth_bias = DepthBias {
+        constant: info.depth_bias_constant_factor,
+        clamp: info.depth_bias_clamp,
+        slope: info.depth_bias_slope_factor,
+    };
+    state.line_width = info.line_width;
+    state.provoking_last = find::<vk::PipelineRasterizationProvokingVertexStateCreateInfoEXT>(info)
+        .is_some_and(|info| info.provoking_vertex_mode == vk::ProvokingVertexModeEXT::LAST_VERTEX);
+    if let Some(lines) = find::<vk::PipelineRasterizationLineStateCreateInfoKHR>(info) {
+        state.line_mode = listed(LineMode::ALL, lines.line_rasterization_mode.as_raw());
+        state.line_stipple_enable = lines.stippled_line_enable != FALSE;
+        state.line_stipple = LineStipple { factor: lines.line_stipple_factor, pattern: lines.line_stipple_pattern };
+    }
+}
+
+unsafe fn read_viewports(state: &mut GraphicsState, info: &vk::PipelineViewportStateCreateInfo, dynamic: Dynamic) {
+    if !dynamic.contains(Dynamic::VIEWPORTS) {
+        state.viewports = array(info.viewport_count, info.p_viewports).iter().map(viewport).collect();
+    }
+    if !dynamic.contains(Dynamic::SCISSORS) {
+        state.scissors = array(info.scissor_count, info.p_scissors).iter().map(rect).collect();
+    }
+    state.negative_one_to_one = find::<vk::PipelineViewportDepthClipControlCreateInfoEXT>(info)
+        .is_some_and(|info| info.negative_one_to_one != FALSE);
+}
+
+unsafe fn read_multisample(state: &mut GraphicsState, info: &vk::PipelineMultisampleStateCreateInfo) {
+    state.samples = info.rasterization_samples.as_raw();
+    state.sample_shading = info.sample_shading_enable != FALSE && info.min_sample_shading * state.samples as f32 > 1.0;
+    state.sample_mask = info.p_sample_mask.as_ref().copied().unwrap_or(u32::MAX);
+    state.alpha_to_coverage = info.alpha_to_coverage_enable != FALSE;
+    state.alpha_to_one = info.alpha_to_one_enable != FALSE;
+}
+
+fn read_depth_stencil(state: &mut GraphicsState, info: &vk::PipelineDepthStencilStateCreateInfo) {
+    state.depth_test = info.depth_test_enable != FALSE;
+    state.depth_write = info.depth_write_enable != FALSE;
+    state.depth_compare = compare_op(info.depth_compare_op);
+    state.depth_bounds_test = info.depth_bounds_test_enable != FALSE;
+    state.depth_bounds = [info.min_depth_bounds, info.max_depth_bounds];
+    state.stencil_test = info.stencil_test_enable != FALSE;
+    let faces = [info.front, info.back];
+    state.stencil_ops = faces.map(|face| stencil_ops(face.fail_op, face.pass_op, face.depth_fail_op, face.compare_op));
+    state.stencil_compare_mask = faces.map(|face| face.compare_mask as u8);
+    state.stencil_write_mask = faces.map(|face| face.write_mask as u8);
+    state.stencil_reference = faces.map(|face| face.reference as u8);
+}
+
+unsafe fn read_blend(state: &mut GraphicsState, info: &vk::PipelineColorBlendStateCreateInfo) {
+    let equation = |src: vk::BlendFactor, dst: vk::BlendFactor, op: vk::BlendOp| BlendEquation {
+        src: listed(BlendFactor::ALL, src.as_raw()),
+        dst: listed(BlendFactor::ALL, dst.as_raw()),
+        op: listed(BlendOp::ALL, op.as_raw()),
+    };
+    state.logic_op = (info.logic_op_enable != FALSE).then(|| listed(LogicOp::ALL, info.logic_op.as_raw()));
+    state.blend_constants = info.blend_constants;
+    let places = state.blend.iter_mut().zip(&mut state.color_write_mask);
+    for ((blend, mask), info) in places.zip(array(info.attachment_count, info.p_attachments)) {
+        *mask = info.color_write_mask.as_raw() as u8;
+        *blend = (info.blend_enable != FALSE).then(|| Blend {
+            color: equation(info.src_color_blend_factor, info.dst_color_blend_factor, info.color_blend_op),
+            alpha: equation(info.src_alpha_blend_factor, info.dst_alpha_blend_factor, info.alpha_blend_op),
+        });
+    }
+}
