@@ -23,6 +23,25 @@ pub enum Numeric {
     Srgb,
 }
 
+/// How a block is packed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Compression {
+    Bc1,
+    Bc2,
+    Bc3,
+    Bc4,
+    Bc5,
+    Bc6hUnsigned,
+    Bc6hSigned,
+    Bc7,
+    /// With one bit of alpha if the format has alpha.
+    Etc2,
+    Etc2Eac,
+    Eac,
+    EacPair,
+    Astc,
+}
+
 /// A channel's place in a little-endian texel. It never crosses a 32-bit word.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Channel {
@@ -106,10 +125,12 @@ pub struct FormatInfo {
     pub bytes: u8,
     /// The width and height of a block: 1 unless the format is compressed.
     pub block: [u8; 2],
-    /// Red (or depth, or stencil), green, blue and alpha.
+    /// Red (or depth, or stencil), green, blue and alpha; of a compressed format, once it is decompressed.
     pub channels: [Channel; 4],
     pub numeric: Numeric,
     pub aspects: Aspects,
+    /// For a compressed format, its scheme and the format that it is decompressed to.
+    pub compression: Option<(Compression, Format)>,
 }
 
 impl FormatInfo {
@@ -131,7 +152,7 @@ impl FormatInfo {
     }
 
     pub const fn is_compressed(&self) -> bool {
-        self.block[0] > 1
+        self.compression.is_some()
     }
 
     /// The bits of 1 as shaders see it, which is the value of a missing alpha channel.
@@ -176,6 +197,12 @@ impl FormatInfo {
         rules.into_iter().filter_map(|(capability, holds)| holds.then_some(capability)).collect()
     }
 
+    const fn compressed(self, scheme: Compression, block: [u8; 2], decompressed: Format) -> FormatInfo {
+        use Compression::*;
+        let bytes = if matches!(scheme, Bc1 | Bc4 | Etc2 | Eac) { 8 } else { 16 };
+        FormatInfo { bytes, block, compression: Some((scheme, decompressed)), ..self }
+    }
+
     const fn with_stencil(mut self) -> FormatInfo {
         self.aspects = self.aspects.union(Aspects::STENCIL);
         self
@@ -199,8 +226,14 @@ impl Format {
 
 /// A format whose name lists its channels from the lowest address.
 const fn array(channels: &str, numeric: Numeric) -> FormatInfo {
-    let mut info =
-        FormatInfo { bytes: 0, block: [1, 1], channels: [Channel::ABSENT; 4], numeric, aspects: Aspects::COLOR };
+    let mut info = FormatInfo {
+        bytes: 0,
+        block: [1, 1],
+        channels: [Channel::ABSENT; 4],
+        numeric,
+        aspects: Aspects::COLOR,
+        compression: None,
+    };
     let (mut rest, mut offset) = (channels.as_bytes(), 0);
     while let [letter, tail @ ..] = rest {
         rest = tail;

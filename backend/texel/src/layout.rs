@@ -1,7 +1,8 @@
 //! Where the texels of an image lie in its memory.
 //!
 //! An image is its planes, a plane its levels, a level its layers (or depth slices), a layer its samples, and a sample
-//! plain rows.
+//! plain rows. The second plane holds stencil beside depth, or the decompressed copy that a compressed image is sampled
+//! from.
 
 use crate::{Aspect, Aspects, Format};
 
@@ -114,7 +115,8 @@ impl Layout {
 }
 
 fn second_plane_format(format: Format) -> Option<Format> {
-    format.info().aspects.contains(Aspects::DEPTH | Aspects::STENCIL).then_some(Format::S8Uint)
+    let stencil = format.info().aspects.contains(Aspects::DEPTH | Aspects::STENCIL).then_some(Format::S8Uint);
+    stencil.or(format.info().compression.map(|(_, decompressed)| decompressed))
 }
 
 fn plane_level(shape: &ImageShape, format: Format, start: usize, level: u32) -> LevelLayout {
@@ -138,12 +140,22 @@ unsafe impl Sync for Image {}
 impl Image {
     /// All layers of one level and aspect.
     pub fn surface(&self, aspect: Aspect, level: u32) -> Surface {
+        self.surface_at(self.layout.shape.format.plane(aspect), self.layout.level(aspect, level), level)
+    }
+
+    /// The decompressed copy of a level, if the image is compressed.
+    pub(crate) fn decompressed(&self, level: u32) -> Option<Surface> {
+        let Layout { shape, second_plane, .. } = &self.layout;
+        let (_, format) = shape.format.info().compression?;
+        Some(self.surface_at(format, plane_level(shape, format, *second_plane, level.min(shape.levels - 1)), level))
+    }
+
+    fn surface_at(&self, format: Format, place: LevelLayout, level: u32) -> Surface {
         let shape = self.layout.shape();
-        let place = self.layout.level(aspect, level);
         let [width, height, depth] = shape.level_extent(level.min(shape.levels - 1));
         Surface {
             base: self.base.wrapping_add(place.offset),
-            format: shape.format.plane(aspect),
+            format,
             extent: [width, height, depth * shape.layers],
             samples: shape.samples,
             row_pitch: place.row_pitch,

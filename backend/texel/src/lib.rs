@@ -20,7 +20,7 @@ mod view;
 
 pub use codec::{decode, decode_channel, decode_lanes, decode_one, encode, encode_lanes, encode_one};
 pub use cpu::Cpu;
-pub use format::{Aspect, Aspects, Capabilities, Channel, Format, FormatInfo, Numeric};
+pub use format::{Aspect, Aspects, Capabilities, Channel, Compression, Format, FormatInfo, Numeric};
 pub use layout::{
     IMAGE_ALIGNMENT, Image, ImageShape, Layout, LevelLayout, MAX_EXTENT, MAX_IMAGE_BYTES, MAX_LEVELS, PADDING, Surface,
 };

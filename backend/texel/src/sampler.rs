@@ -61,6 +61,7 @@ pub enum Reduction {
     Max,
 }
 
+/// How a texture is filtered and wrapped. The fields are those of `VkSamplerCreateInfo`.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct SamplerDesc {
     pub mag_filter: Filter,
@@ -80,7 +81,16 @@ pub struct SamplerDesc {
 }
 
 impl SamplerDesc {
-    const DEFAULT: SamplerDesc = SamplerDesc {
+    /// Repeats the texture, and blends texels and mipmap levels.
+    pub const LINEAR: SamplerDesc = SamplerDesc {
+        mag_filter: Filter::Linear,
+        min_filter: Filter::Linear,
+        mipmap_filter: Filter::Linear,
+        ..SamplerDesc::NEAREST
+    };
+
+    /// Repeats the texture, and takes the nearest texel of the nearest level. It is the default.
+    pub const NEAREST: SamplerDesc = SamplerDesc {
         mag_filter: Filter::Nearest,
         min_filter: Filter::Nearest,
         mipmap_filter: Filter::Nearest,
@@ -98,7 +108,7 @@ impl SamplerDesc {
 
 impl Default for SamplerDesc {
     fn default() -> SamplerDesc {
-        SamplerDesc::DEFAULT
+        SamplerDesc::NEAREST
     }
 }
 
@@ -118,7 +128,7 @@ pub struct Sampler {
 }
 
 /// For descriptors without a sampler.
-pub static DEFAULT_SAMPLER: Sampler = Sampler::new(&SamplerDesc::DEFAULT);
+pub static DEFAULT_SAMPLER: Sampler = Sampler::new(&SamplerDesc::NEAREST);
 
 impl Sampler {
     pub const fn new(desc: &SamplerDesc) -> Sampler {

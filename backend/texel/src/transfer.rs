@@ -1,6 +1,8 @@
 //! Copies, clears, resolves and blits, as jobs whose rows can run on any thread and in any order.
 
 mod blit;
+mod decompress;
+mod etc;
 mod resolve;
 
 use std::ops::Range;
@@ -9,7 +11,7 @@ use self::blit::Blit;
 pub use self::resolve::Resolve;
 use crate::codec::scatter_texels;
 use crate::simd::*;
-use crate::{Cpu, Filter, Surface, dispatch, each, encode_one};
+use crate::{Aspect, Cpu, Filter, Image, Surface, dispatch, each, encode_one};
 
 #[derive(Clone, Copy, Debug)]
 enum Work {
@@ -17,6 +19,8 @@ enum Work {
     Clear([u32; 4]),
     Resolve(Surface, Resolve),
     Blit(Blit),
+    /// The transfer's rows are those of the compressed surface, and this is where they go.
+    Decompress(Surface),
 }
 
 /// Work that fills a surface. What does not fit the source or the destination is left out.
@@ -38,6 +42,26 @@ impl Row {
     #[inline(always)]
     fn of(self, surface: &Surface) -> *mut u8 {
         surface.row(self.y, self.slice, self.sample)
+    }
+}
+
+impl Image {
+    /// Brings the copy that a compressed image is sampled from up to date. It must follow every write to such an image.
+    /// The layers of a 3D image are its depth slices.
+    pub fn decompress(&self, level: u32, first_layer: u32, layers: u32) -> Option<Transfer> {
+        self.decompress_region(level, [0, 0, first_layer], [u32::MAX, u32::MAX, layers])
+    }
+
+    /// [`Image::decompress`] for the part that [`Surface::region`] would give, which must start at a block.
+    pub fn decompress_region(&self, level: u32, origin: [u32; 3], extent: [u32; 3]) -> Option<Transfer> {
+        let texels = self.decompressed(level)?.region(origin, extent);
+        let destination = self.surface(Aspect::Color, level).region(origin, extent);
+        Some(Transfer { destination, work: Work::Decompress(texels) })
+    }
+
+    /// The surface that a blit reads: for a compressed image, its decompressed copy.
+    pub fn blit_source(&self, aspect: Aspect, level: u32) -> Surface {
+        self.decompressed(level).unwrap_or_else(|| self.surface(aspect, level))
     }
 }
 
@@ -115,6 +139,7 @@ impl Transfer {
                     rows.for_each(|row| row.of(destination).copy_from(first, bytes));
                 }
                 Work::Resolve(source, mode) => rows.for_each(|row| mode.run(cpu, source, destination, row)),
+                Work::Decompress(texels) => rows.for_each(|row| decompress::row(destination, texels, row)),
                 Work::Blit(blit) => blit.run(cpu, destination, rows),
             }
         }

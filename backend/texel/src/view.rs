@@ -133,7 +133,11 @@ impl View {
         let shape = image.layout.shape();
         let format = desc.format.plane(desc.aspect);
         let level = |level: u32| {
-            let surface = image.surface(desc.aspect, desc.first_level.saturating_add(level)).reinterpret(format)?;
+            let level = desc.first_level.saturating_add(level);
+            let surface = match format.info().compression {
+                Some((_, decompressed)) => image.decompressed(level)?.reinterpret(decompressed)?,
+                None => image.surface(desc.aspect, level).reinterpret(format)?,
+            };
             Some(if desc.kind == ViewKind::D3 { surface } else { surface.layers(desc.first_layer, desc.layers) })
         };
         // Levels do not halve as the view expects when it sees blocks as texels, slices as layers or layers as slices.
@@ -146,6 +150,7 @@ impl View {
             return view;
         }
         view.levels = levels;
+        view.info.channels = format.info().channels;
         for (index, surface) in (1..levels).filter_map(level).enumerate() {
             view.offsets.0[index + 1..].fill((surface.base.addr() - first.base.addr()) as u32);
             view.row_pitches.0[index + 1..].fill(surface.row_pitch as u32);
@@ -188,7 +193,7 @@ impl View {
         }
     }
 
-    /// The layers of the first level, in the view's format.
+    /// The layers of the first level, in the view's format or in the one that it is decompressed to.
     pub fn surface(&self) -> Surface {
         self.surface
     }

@@ -2,6 +2,7 @@
 
 mod access;
 mod codec;
+mod compressed;
 mod images;
 mod reference;
 mod sampling;
