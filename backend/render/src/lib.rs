@@ -15,6 +15,7 @@ mod pipeline;
 mod query;
 mod queue;
 mod recorder;
+mod reflect;
 mod rendering;
 mod settings;
 pub mod state;
@@ -31,6 +32,7 @@ pub use pipeline::{ComputePipeline, GraphicsPipeline, GraphicsPipelineDesc, Shad
 pub use query::{QueryKind, QueryPool, QueryResults};
 pub use queue::{Queue, Submission};
 pub use recorder::{BindPoint, Recorder};
+pub use reflect::{UNSIZED_ARRAY_LENGTH, reflect};
 pub use rendering::{Attachment, ClearRect, ClearTarget, Load, Rendering};
 pub use settings::{Debug, Settings};
 pub use sync::{Signal, SignalWait};

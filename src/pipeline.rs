@@ -1,0 +1,185 @@
+//! Pipelines, whose layouts come from their shaders.
+
+use std::sync::Arc;
+
+use cranepipe_ir::Stage;
+use cranepipe_passes::Reflection;
+use cranepipe_render::limits::{MAX_COLOR_ATTACHMENTS, MAX_LOCATIONS, MAX_VERTEX_BINDINGS};
+use cranepipe_render::state::{Dynamic, GraphicsState, VertexAttribute};
+use cranepipe_render::texel::Capabilities;
+use cranepipe_render::{GraphicsPipeline, GraphicsPipelineDesc, PipelineLayout, reflect};
+
+use crate::texture::require;
+use crate::{Blend, BlendEquation, BlendFactor, BlendOp, CompareOp, CullMode, Device, Error, Format, FrontFace};
+use crate::{Result, Shader, Topology};
+
+/// The resources that a pipeline's shaders use.
+#[derive(Debug)]
+pub(crate) struct Interface {
+    pub reflection: Reflection,
+    pub layout: PipelineLayout,
+}
+
+impl Interface {
+    fn of<'a>(shaders: impl IntoIterator<Item = (&'a Shader, Stage)>) -> Result<Interface> {
+        let mut reflection = Reflection::default();
+        for (shader, stage) in shaders {
+            let part = reflect(shader.desc(), Some(stage))?;
+            reflection.resources.extend(part.resources);
+            reflection.push_constant_bytes = reflection.push_constant_bytes.max(part.push_constant_bytes);
+        }
+        Ok(Interface { layout: PipelineLayout::reflected(&reflection.resources)?, reflection })
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct VertexLayout {
+    formats: Vec<Format>,
+    pub per_instance: bool,
+}
+
+impl VertexLayout {
+    pub fn stride(&self) -> usize {
+        self.formats.iter().map(|format| usize::from(format.info().bytes)).sum()
+    }
+}
+
+/// The shaders and the state of a [`Pipeline`].
+///
+/// By default it draws a list of triangles, culls none, and does not blend. In a pass with depth, the nearest wins.
+///
+/// ```
+/// use cranepipe::{CullMode, Device, Format, FrontFace, PipelineDesc, Shader};
+///
+/// let vertex = Shader::open("examples/shaders/triangle.vert.spv")?;
+/// let fragment = Shader::open("examples/shaders/triangle.frag.spv")?;
+/// let desc = PipelineDesc::new(&vertex, &fragment)
+///     .vertex_buffer(&[Format::R32G32Sfloat, Format::R16G16Unorm])
+///     .cull(CullMode::Back, FrontFace::Clockwise)
+///     .alpha_blend();
+/// let pipeline = Device::new().pipeline(&desc)?;
+/// # Ok::<(), cranepipe::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct PipelineDesc<'a> {
+    vertex: &'a Shader,
+    fragment: Option<&'a Shader>,
+    buffers: Vec<VertexLayout>,
+    state: GraphicsState,
+}
+
+impl<'a> PipelineDesc<'a> {
+    /// A pipeline of two shaders.
+    pub fn new(vertex: &'a Shader, fragment: &'a Shader) -> PipelineDesc<'a> {
+        PipelineDesc { fragment: Some(fragment), ..PipelineDesc::depth_only(vertex) }
+    }
+
+    /// A pipeline without a fragment shader, as for a shadow map.
+    pub fn depth_only(vertex: &'a Shader) -> PipelineDesc<'a> {
+        let state = GraphicsState { depth_test: true, depth_write: true, ..GraphicsState::default() };
+        PipelineDesc { vertex, fragment: None, buffers: Vec::new(), state }
+    }
+
+    /// Adds a buffer with these attributes, tightly packed, for each vertex. They take the next locations.
+    pub fn vertex_buffer(mut self, formats: &[Format]) -> Self {
+        self.buffers.push(VertexLayout { formats: formats.to_vec(), per_instance: false });
+        self
+    }
+
+    /// As [`PipelineDesc::vertex_buffer`], for each instance.
+    pub fn instance_buffer(mut self, formats: &[Format]) -> Self {
+        self.buffers.push(VertexLayout { formats: formats.to_vec(), per_instance: true });
+        self
+    }
+
+    /// Sets what the vertices make.
+    pub fn topology(mut self, topology: Topology) -> Self {
+        self.state.topology = topology;
+        self
+    }
+
+    /// Sets which triangles are dropped, and which way round a front face's corners go.
+    pub fn cull(mut self, mode: CullMode, front: FrontFace) -> Self {
+        (self.state.cull_mode, self.state.front_face) = (mode, front);
+        self
+    }
+
+    /// Sets the depth test, and whether fragments that pass it write their depth.
+    pub fn depth(mut self, compare: CompareOp, write: bool) -> Self {
+        (self.state.depth_compare, self.state.depth_write) = (compare, write);
+        self
+    }
+
+    /// Blends into every target.
+    pub fn blend(mut self, blend: Blend) -> Self {
+        self.state.blend = [Some(blend); MAX_COLOR_ATTACHMENTS];
+        self
+    }
+
+    /// Lays colours that are not premultiplied over the target.
+    pub fn alpha_blend(self) -> Self {
+        let over = |src| BlendEquation { src, dst: BlendFactor::OneMinusSrcAlpha, op: BlendOp::Add };
+        self.blend(Blend { color: over(BlendFactor::SrcAlpha), alpha: over(BlendFactor::One) })
+    }
+
+    fn state(&self) -> Result<GraphicsState> {
+        let attributes = self.buffers.iter().map(|buffer| buffer.formats.len()).sum();
+        Error::check_limit("vertex buffers", self.buffers.len(), MAX_VERTEX_BINDINGS)?;
+        Error::check_limit("vertex attributes", attributes, MAX_LOCATIONS)?;
+        let mut state = self.state.clone();
+        for (binding, buffer) in (0..).zip(&self.buffers) {
+            let (mut offset, instance_divisor) = (0, buffer.per_instance.then_some(1));
+            for &format in &buffer.formats {
+                require(format, Capabilities::VERTEX, "a vertex attribute")?;
+                let location = state.attributes.len() as u32;
+                state.attributes.push(VertexAttribute { location, binding, format, offset, instance_divisor });
+                offset += u32::from(format.info().bytes);
+            }
+            state.strides[binding as usize] = offset as u16;
+        }
+        Ok(state)
+    }
+}
+
+/// Compiled shaders and their state. It draws into targets of any format.
+#[derive(Debug)]
+pub struct Pipeline {
+    pub(crate) core: Arc<GraphicsPipeline>,
+    pub(crate) interface: Interface,
+    pub(crate) buffers: Vec<VertexLayout>,
+}
+
+/// A compiled compute shader, for [`Device::dispatch`].
+#[derive(Debug)]
+pub struct ComputePipeline {
+    pub(crate) core: Arc<cranepipe_render::ComputePipeline>,
+    pub(crate) interface: Interface,
+}
+
+impl Device {
+    /// Compiles a graphics pipeline.
+    pub fn pipeline(&self, desc: &PipelineDesc) -> Result<Pipeline> {
+        let fragment = desc.fragment.map(|shader| (shader, Stage::Fragment));
+        let interface = Interface::of([(desc.vertex, Stage::Vertex)].into_iter().chain(fragment))?;
+        let core = GraphicsPipeline::new(
+            &self.core,
+            GraphicsPipelineDesc {
+                layout: &interface.layout,
+                vertex: desc.vertex.desc(),
+                fragment: desc.fragment.map(Shader::desc),
+                state: desc.state()?,
+                dynamic: Dynamic::VIEWPORTS | Dynamic::SCISSORS | Dynamic::SAMPLES,
+                flip_y: None,
+            },
+        )?;
+        Ok(Pipeline { core, interface, buffers: desc.buffers.clone() })
+    }
+
+    /// Compiles a compute pipeline.
+    pub fn compute_pipeline(&self, shader: &Shader) -> Result<ComputePipeline> {
+        let interface = Interface::of([(shader, Stage::Compute)])?;
+        let core = cranepipe_render::ComputePipeline::new(&self.core, &interface.layout, shader.desc())?;
+        Ok(ComputePipeline { core, interface })
+    }
+}
