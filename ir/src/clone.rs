@@ -1,6 +1,7 @@
 //! Copies of regions, within a function or into another.
 
 use cranelift_entity::{SecondaryMap, packed_option::PackedOption};
+use rustc_hash::FxHashMap;
 
 use crate::{Block, Function, If, Loop, Node, Op, Value, Values};
 
@@ -9,40 +10,46 @@ pub struct Cloner<'a> {
     /// Absent if the originals live in `to` as well.
     from: Option<&'a Function>,
     pub to: &'a mut Function,
-    remap: SecondaryMap<Value, PackedOption<Value>>,
+    /// The copies of the values of `from`.
+    dense: SecondaryMap<Value, PackedOption<Value>>,
+    /// The copies within `to`, of which the region may be a tiny part.
+    sparse: FxHashMap<Value, Value>,
 }
 
 impl<'a> Cloner<'a> {
     /// Values from outside the copied region stay as they are.
     pub fn within(function: &'a mut Function) -> Cloner<'a> {
-        Cloner { from: None, to: function, remap: SecondaryMap::new() }
+        Cloner { from: None, to: function, dense: SecondaryMap::new(), sparse: FxHashMap::default() }
     }
 
     /// Values from outside the copied region, other than constants, must be [bound](Cloner::bind).
     pub fn between(from: &'a Function, to: &'a mut Function) -> Cloner<'a> {
-        Cloner { from: Some(from), to, remap: SecondaryMap::with_capacity(from.values.len()) }
+        Cloner {
+            from: Some(from),
+            to,
+            dense: SecondaryMap::with_capacity(from.values.len()),
+            sparse: FxHashMap::default(),
+        }
     }
 
     /// Makes later copies use `new` wherever the original has `old`.
     pub fn bind(&mut self, old: &[Value], new: &[Value]) {
-        old.iter().zip(new).for_each(|(&old, &new)| self.remap[old] = new.into());
-    }
-
-    /// Takes back what is known of these values.
-    pub fn unbind(&mut self, old: &[Value]) {
-        old.iter().for_each(|&old| self.remap[old] = None.into());
+        for (&old, &new) in old.iter().zip(new) {
+            if self.from.is_some() { self.dense[old] = new.into() } else { _ = self.sparse.insert(old, new) }
+        }
     }
 
     /// The latest copy of a value.
     pub fn value(&mut self, old: Value) -> Value {
-        let (None, Some(from)) = (self.remap[old].expand(), self.from) else {
-            return self.remap[old].expand().unwrap_or(old);
-        };
+        let Some(from) = self.from else { return self.sparse.get(&old).copied().unwrap_or(old) };
+        if let Some(new) = self.dense[old].expand() {
+            return new;
+        }
         let new = match from[old].op {
             Op::Constant(bits) => self.to.constant(from[old].ty, bits),
             _ => self.to.undef(from[old].ty),
         };
-        self.remap[old] = new.into();
+        self.dense[old] = new.into();
         new
     }
 
@@ -84,7 +91,7 @@ impl<'a> Cloner<'a> {
         let mut inst = self.from.unwrap_or(self.to)[old].clone();
         inst.args.iter_mut().for_each(|arg| *arg = self.value(*arg));
         let new = self.to.values.push(inst);
-        self.remap[old] = new.into();
+        self.bind(&[old], &[new]);
         new
     }
 }

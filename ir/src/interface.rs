@@ -50,6 +50,21 @@ pub enum Port {
     Builtin(Builtin, u8),
 }
 
+/// `1.x` for a location, `Position.x` for a built-in. Past the fourth, an array's elements have their number.
+impl std::fmt::Display for Port {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        let (name, component) = match *self {
+            Port::Location { location, component } => (location.to_string(), component),
+            Port::SecondColor { component } => ("SecondColor".to_owned(), component),
+            Port::Builtin(builtin, component) => (format!("{builtin:?}"), component),
+        };
+        match ["x", "y", "z", "w"].get(usize::from(component)) {
+            Some(letter) => write!(f, "{name}.{letter}"),
+            None => write!(f, "{name}.{component}"),
+        }
+    }
+}
+
 /// How a fragment shader's input varies across a primitive.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Interpolation {

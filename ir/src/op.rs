@@ -191,6 +191,7 @@ impl Op {
             Texture(texture) => match texture.kind {
                 TextureKind::Write | TextureKind::Atomic(_) => Class::Effect,
                 _ if texture.image.storage || texture.slots().any(Slot::is_spare) => Class::Varying,
+                TextureKind::Size | TextureKind::Levels | TextureKind::Samples => Class::Pure,
                 _ => Class::Pinned,
             },
             Call(_) | Store | Copy | DerefAtomic(_) | Write(_) | Atomic(..) | Output(_) | Rebind(..) => Class::Effect,

@@ -15,12 +15,15 @@ mod manager;
 mod optimize;
 mod pipeline;
 mod report;
+mod split;
 mod target;
 
 pub use analysis::info::ShaderInfo;
+pub use analysis::outputs::{ClipperGroups, Dependencies, OutputDependency};
 pub use analysis::reflection::{Reflection, Resource, ResourceKind};
 pub use limits::Error;
 pub use manager::{Context, Pass};
 pub use pipeline::{PASSES, lower};
 pub use report::{LoopDecision, Reason, Report};
+pub use split::VertexParts;
 pub use target::{FlipY, Target, UnrollOptions};

@@ -22,6 +22,8 @@ pub struct Context<'a> {
     pub(crate) target: &'a Target,
     pub(crate) analyses: Analyses,
     pub(crate) loop_decisions: Vec<LoopDecision>,
+    /// Why the latest round of unrolling would keep each loop.
+    pub(crate) kept_loops: Vec<LoopDecision>,
     /// What unrolling has added so far.
     pub(crate) growth: u32,
     /// A feature that a pass had to leave out.
@@ -36,6 +38,7 @@ impl<'a> Context<'a> {
             target,
             analyses: Analyses::default(),
             loop_decisions: Vec::new(),
+            kept_loops: Vec::new(),
             growth: 0,
             unsupported: None,
             form: Form::Closed,

@@ -1,6 +1,6 @@
 //! The passes, and the order in which they run.
 
-use cranepipe_ir::{Form, Shader, verify};
+use cranepipe_ir::{Exit, Form, Mode, Shader, Variable, verify};
 
 use crate::analysis::Kept;
 use crate::limits::{self, Error};
@@ -8,7 +8,7 @@ use crate::{Context, Pass, Report, Target, control};
 
 macro_rules! passes {
     ($($constant:ident = $group:ident::$name:ident $(keeps $($kept:ident)+)?;)+) => {
-        $(const $constant: Pass = Pass {
+        $(pub const $constant: Pass = Pass {
             name: stringify!($name),
             run: crate::$group::$name::run,
             keeps: Kept::empty()$($(.union(Kept::$kept))+)?,
@@ -35,13 +35,17 @@ passes! {
     DEAD_CODE = optimize::dead_code;
     CONSTANT_TABLES = optimize::constant_tables;
     CONTINUES = control::continues;
+    PEEL_IF = control::peel_if;
     WRAPPERS = control::wrappers;
     CONDITIONAL_DISCARD = control::conditional_discard;
+    MERGE_IFS = control::merge_ifs;
     PEEPHOLE_SELECT = control::peephole_select;
     UNROLL = control::unroll;
     INDIRECTS = lower::indirects;
     MEMORY = lower::memory;
+    FORWARD_MEMORY = optimize::forward_memory;
     TEXTURES = lower::textures;
+    GRADIENTS = lower::gradients;
     DESCRIPTORS = lower::descriptors;
     BIT_SIZES = expand::bit_sizes;
     ARITHMETIC = expand::arithmetic;
@@ -67,14 +71,15 @@ pub fn lower(shader: &mut Shader, target: &Target) -> Result<Report, Error> {
     if context.run(shader, &[INDIRECTS]) {
         optimize(shader, context);
     }
-    context.run(shader, &[MEMORY, TEXTURES, DESCRIPTORS, BIT_SIZES, ARITHMETIC, CONTRACT, DEAD_CODE, CODE_MOTION]);
+    context.run(shader, &[MEMORY, FORWARD_MEMORY, TEXTURES, GRADIENTS, DESCRIPTORS]);
+    context.run(shader, &[BIT_SIZES, ARITHMETIC, CONTRACT, DEAD_CODE, CODE_MOTION]);
     finish(shader, context)
 }
 
 /// Runs to a fixed point. Loops are judged only when all else is stable, so that their cost is their real one.
 fn optimize(shader: &mut Shader, context: &mut Context) {
     const CLEAN_UP: &[Pass] =
-        &[VARS_TO_SSA, CONSTANT_TABLES, CONTINUES, WRAPPERS, CONDITIONAL_DISCARD, PEEPHOLE_SELECT];
+        &[VARS_TO_SSA, CONSTANT_TABLES, CONTINUES, PEEL_IF, WRAPPERS, CONDITIONAL_DISCARD, MERGE_IFS, PEEPHOLE_SELECT];
     // Each round takes time in proportion to the shader, so a chain of changes that each enable the next is cut off.
     const MAX_ROUNDS: usize = 64;
     for _ in 0..MAX_ROUNDS {
@@ -89,10 +94,12 @@ fn finish(shader: &mut Shader, context: &mut Context) -> Result<Report, Error> {
     context.unsupported.map_or(Ok(()), |feature| Err(Error::Unsupported(feature)))?;
     limits::PRIVATE_BYTES.check(shader.private_bytes)?;
     limits::SHARED_BYTES.check(shader.shared_bytes)?;
-    let decisions = control::unroll::decisions(shader, context);
-    shader.variables.clear();
+    let decisions = control::unroll::decisions(context);
+    let declared = |variable: &Variable| variable.binding.is_some() || variable.mode == Mode::PushConstant;
+    shader.variables =
+        std::mem::take(&mut shader.variables).into_iter().map(|(_, variable)| variable).filter(declared).collect();
     let function = shader.main_mut();
-    function.body.exit = cranepipe_ir::Exit::Return(None);
+    function.body.exit = Exit::Return(None);
     function.sweep();
     verify(shader, Form::Lowered)?;
     Ok(Report::count(shader, decisions))

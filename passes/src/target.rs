@@ -14,6 +14,8 @@ pub struct Target {
     pub descriptor_counts: BTreeMap<Binding, u32>,
     /// The samples in a pixel, at the standard positions.
     pub samples: u32,
+    /// Whether a sampler may filter anisotropically.
+    pub anisotropy: bool,
     /// Gives fragment shaders a window origin at the lower left.
     pub flip_y: Option<FlipY>,
     /// Prints the shader to standard error after each pass that changed it.
@@ -29,6 +31,7 @@ impl Default for Target {
             live_outputs: None,
             descriptor_counts: BTreeMap::new(),
             samples: 1,
+            anisotropy: false,
             flip_y: None,
             dump: false,
             time: false,

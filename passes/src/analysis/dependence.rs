@@ -5,7 +5,8 @@
 //! A read of local memory depends on every write to that memory.
 
 use cranelift_entity::{EntityRef, EntitySet, entity_impl};
-use cranepipe_ir::{Block, Exit, Function, Loop, Memory, Node, Op, Shader, Value};
+use cranepipe_ir::{Block, Class, Exit, Function, Loop, Memory, Node, Op, Shader, Slot, Value};
+use rustc_hash::FxHashMap;
 
 use super::layout::is_local;
 
@@ -32,6 +33,8 @@ pub struct Dependence {
     edges: Vec<(Item, u32)>,
     /// The instructions with effects, and the loops that never end.
     pub effects: Vec<Item>,
+    /// What filled each spare slot last.
+    rebinds: FxHashMap<Slot, Value>,
 }
 
 impl Dependence {
@@ -40,8 +43,15 @@ impl Dependence {
         // Each variable is a memory, and so is all private memory together.
         let items = values + shader.variables.len() + 1;
         let (parents, heads) = (vec![NONE; items], vec![NONE; items]);
-        let mut graph =
-            Dependence { values, first_construct: items, parents, heads, edges: Vec::new(), effects: Vec::new() };
+        let mut graph = Dependence {
+            values,
+            first_construct: items,
+            parents,
+            heads,
+            edges: Vec::new(),
+            effects: Vec::new(),
+            rebinds: FxHashMap::default(),
+        };
         graph.block(shader, &shader.main().body, NONE, &[], None);
         graph
     }
@@ -151,9 +161,23 @@ impl Dependence {
             Op::Read(Memory::Private) | Op::Write(Memory::Private) | Op::Atomic(Memory::Private, _) => {
                 Some(Item::new(self.first_construct - 1))
             }
+            Op::Rebind(slot, _) => {
+                self.rebinds.insert(slot, value);
+                return;
+            }
+            Op::Texture(texture) => {
+                for slot in texture.slots() {
+                    self.rebinds
+                        .get(&slot)
+                        .copied()
+                        .into_iter()
+                        .for_each(|rebind| self.link(value.into(), rebind.into()));
+                }
+                None
+            }
             _ => None,
         };
-        let writes = inst.op.class() == cranepipe_ir::Class::Effect;
+        let writes = inst.op.class() == Class::Effect;
         match memory {
             Some(memory) => {
                 if writes {

@@ -5,6 +5,7 @@ pub mod induction;
 pub mod info;
 pub mod layout;
 pub mod loops;
+pub mod outputs;
 pub mod reflection;
 mod trips;
 pub mod uniformity;

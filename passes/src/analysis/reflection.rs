@@ -33,7 +33,6 @@ pub struct Reflection {
 }
 
 impl Reflection {
-    /// Takes a shader from the front end: a lowered one has no declarations.
     pub fn of(shader: &Shader) -> Reflection {
         let types = &shader.types;
         let mut reflection = Reflection::default();

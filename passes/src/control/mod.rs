@@ -5,6 +5,8 @@ pub mod continues;
 pub mod inline;
 mod jumps;
 pub mod lcssa;
+pub mod merge_ifs;
+pub mod peel_if;
 pub mod peephole_select;
 pub mod registers;
 pub mod returns;

@@ -11,6 +11,7 @@
 //! indexes, so those accesses go, and the arrays can live in registers.
 
 use cranepipe_ir::{Block, Cloner, Exit, Function, Loop, Node, Op, Shader, Unroll, Value};
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::jumps::Jump;
 use super::{move_all, move_into, phis_like, plain_loop};
@@ -20,6 +21,8 @@ use crate::{Context, LoopDecision, Reason};
 
 pub fn run(shader: &mut Shader, context: &mut Context) -> bool {
     let loops = context.analyses.loops(shader, &context.target.unrolling);
+    let reason = |info: &LoopInfo| if matches!(info.plan, Plan::Keep) { info.reason } else { Reason::OverGrowthCap };
+    context.kept_loops = loops.iter().filter_map(|info| info.decision(false, reason(info))).collect();
     if loops.is_empty() {
         return false;
     }
@@ -31,15 +34,11 @@ pub fn run(shader: &mut Shader, context: &mut Context) -> bool {
 }
 
 /// What became of each loop of the source, once no more are unrolled.
-pub fn decisions(shader: &Shader, context: &mut Context) -> Vec<LoopDecision> {
+pub fn decisions(context: &mut Context) -> Vec<LoopDecision> {
     let mut decisions = std::mem::take(&mut context.loop_decisions);
-    for info in context.analyses.loops(shader, &context.target.unrolling).iter() {
-        let reason = if matches!(info.plan, Plan::Keep) { info.reason } else { Reason::OverGrowthCap };
-        let in_part = |done: &LoopDecision| Some(done.source) == info.source && done.reason == Reason::GuessedFromArray;
-        if info.reason != Reason::Forbidden || !decisions.iter().any(in_part) {
-            decisions.extend(info.decision(false, reason));
-        }
-    }
+    let in_part = decisions.iter().filter(|done| done.reason == Reason::GuessedFromArray);
+    let in_part: FxHashSet<_> = in_part.map(|done| done.source).collect();
+    decisions.extend(context.kept_loops.iter().filter(|kept| !in_part.contains(&kept.source)));
     decisions.sort_unstable();
     decisions.dedup();
     decisions
@@ -110,7 +109,7 @@ impl Unroller<'_, '_> {
     }
 
     /// Makes the `if`s on these conditions constant.
-    fn decide(&mut self, body: &mut Block, conditions: &rustc_hash::FxHashMap<Value, bool>) -> bool {
+    fn decide(&mut self, body: &mut Block, conditions: &FxHashMap<Value, bool>) -> bool {
         if conditions.is_empty() {
             return false;
         }

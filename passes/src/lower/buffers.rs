@@ -1,11 +1,12 @@
 //! Turns derefs of buffers and push constants into byte offsets. It runs early, so that their reads are shared and
-//! moved like arithmetic. Modes whose indices force unrolling wait for `memory`.
+//! moved like arithmetic. Modes whose indices force unrolling wait for `memory`. In a shader that writes
+//! to nothing that others see, storage buffers count as uniform ones.
 //!
 //! ```text
 //! %a = load lights[%i].color   =>   %a = read(uniform(0.1)) %i * 32 + 16, 0
 //! ```
 
-use cranepipe_ir::{AluOp, DataType, Inst, Memory, Mode, Op, Pointee, Shader, Type, Value, Values};
+use cranepipe_ir::{AluOp, Class, DataType, Inst, Memory, Mode, Node, Op, Pointee, Shader, Type, Value, Values};
 
 use super::descriptors::flat_index;
 use crate::analysis::layout::{Layout, Path, Step, StepKind};
@@ -16,13 +17,32 @@ use crate::{Context, Target};
 pub fn run(shader: &mut Shader, context: &mut Context) -> bool {
     let forced = &context.target.unrolling.force_indirect_unrolling;
     let layout = Layout::of(&shader.types);
+    let reads_only = shader.variables.values().any(|variable| variable.mode == Mode::Storage) && !communicates(shader);
     rewrite_where(&mut shader.functions[shader.entry], is_access, |e, value| {
         let path = layout.path(e.function, &shader.variables, e.function[value].args[0])?;
         if forced.contains(&shader.variables[path.variable].mode) {
             return None;
         }
-        let address = address(e, &layout, &shader.variables, context.target, &path)?;
+        let mut address = address(e, &layout, &shader.variables, context.target, &path)?;
+        if let (Memory::Storage(binding), true) = (address.memory, reads_only) {
+            address.memory = Memory::Uniform(binding);
+        }
         Some(address.access(e, value))
+    })
+}
+
+/// Whether the shader writes to a buffer or an image, or orders its accesses with those of others.
+fn communicates(shader: &Shader) -> bool {
+    let function = shader.main();
+    function.body.any_node(&mut |node| {
+        let &Node::Inst(value) = node else { return false };
+        match function[value].op {
+            Op::Store => function
+                .root(function[value].args[0])
+                .is_none_or(|variable| shader.variables[variable].mode == Mode::Storage),
+            op @ Op::Texture(_) => op.class() == Class::Effect,
+            op => matches!(op, Op::DerefAtomic(_) | Op::Barrier | Op::Fence),
+        }
     })
 }
 

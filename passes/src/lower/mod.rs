@@ -3,6 +3,7 @@
 pub mod buffers;
 pub mod copies;
 pub mod descriptors;
+pub mod gradients;
 pub mod indirects;
 pub mod initializers;
 pub mod interface;

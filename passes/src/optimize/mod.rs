@@ -4,6 +4,7 @@ pub mod code_motion;
 pub mod constant_tables;
 pub mod contract;
 pub mod dead_code;
+pub mod forward_memory;
 pub mod invariance;
 pub mod scalarize;
 pub mod simplify;

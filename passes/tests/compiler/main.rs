@@ -1,3 +1,8 @@
 //! The tests of the passes, in one program.
 
+mod arithmetic;
+mod dependencies;
 mod generated;
+mod glsl;
+mod sampler_loops;
+mod text;
