@@ -7,58 +7,65 @@ use crate::simd::*;
 use crate::vertex::zero_texel;
 use crate::{Atomic, Cpu, Has, Operands, Request, View, ViewKind, dispatch};
 
-/// Writes each lane's byte offset, and returns the lanes that are inside the view. The others get the offset 0.
+/// Where each lane's texel lies. Lanes outside the view have the offset 0.
+pub struct Located {
+    offsets: Lanes,
+    inside: u32,
+}
+
 #[inline(never)]
-fn locate(cpu: Cpu, view: &View, operands: &Operands, request: Request, offsets: &mut Lanes) -> u32 {
-    dispatch!(cpu, simd => {
-        let mut inside = mask32x16::splat(simd, true);
-        let mut levels = None;
-        if request.has(Has::LOD) {
-            inside = operands.lod.uints(simd).simd_lt(view.levels);
-            if view.levels > 1 {
-                levels = Some(operands.lod.uints(simd).min(view.levels - 1));
+pub fn locate_any(cpu: Cpu, view: &View, operands: &Operands, request: Request) -> Located {
+    dispatch!(cpu, simd => locate(simd, view.kind, view, operands, request))
+}
+
+/// `kind` is the view's, whether arrayed or not.
+#[inline(always)]
+pub fn locate<S: Simd>(simd: S, kind: ViewKind, view: &View, operands: &Operands, request: Request) -> Located {
+    let mut inside = mask32x16::splat(simd, true);
+    let mut levels = None;
+    if request.has(Has::LOD) {
+        inside = operands.lod.uints(simd).simd_lt(view.levels);
+        if view.levels > 1 {
+            levels = Some(operands.lod.uints(simd).min(view.levels - 1));
+        }
+    }
+    let level = view.level(simd, levels);
+    let mut offset = level.offset;
+    macro_rules! step {
+        ($index:expr, $count:expr, $pitch:expr) => {{
+            let index = $index;
+            inside &= index.simd_lt($count);
+            offset += index * $pitch;
+        }};
+    }
+    macro_rules! coord {
+        ($axis:expr) => {
+            match request.has(Has::OFFSET) {
+                true => operands.coord[$axis].uints(simd) + operands.offset[$axis].uints(simd),
+                false => operands.coord[$axis].uints(simd),
             }
-        }
-        let level = view.level(simd, levels);
-        let mut offset = level.offset;
-        macro_rules! step {
-            ($index:expr, $count:expr, $pitch:expr) => {{
-                let index = $index;
-                inside &= index.simd_lt($count);
-                offset += index * $pitch;
-            }};
-        }
-        macro_rules! coord {
-            ($axis:expr) => {
-                match request.has(Has::OFFSET) {
-                    true => operands.coord[$axis].uints(simd) + operands.offset[$axis].uints(simd),
-                    false => operands.coord[$axis].uints(simd),
-                }
-            };
-        }
-        let dimensions = view.kind.dimensions();
-        step!(coord!(0), level.extent[0], u32::from(view.info.bytes));
-        if dimensions > 1 {
-            step!(coord!(1), level.extent[1], level.row_pitch);
-        }
-        if view.kind == ViewKind::D3 {
-            step!(coord!(2), level.extent[2], level.slice_pitch);
-        } else if request.has(Has::LAYER) || view.kind.is_cube() {
-            step!(operands.coord[dimensions.min(2)].uints(simd), view.surface.extent[2], level.slice_pitch);
-        }
-        if request.has(Has::SAMPLE) {
-            step!(operands.sample.uints(simd), view.surface.samples, view.surface.sample_pitch as u32);
-        }
-        offsets.store(inside.select(offset, u32x16::splat(simd, 0)));
-        inside.to_bitmask() as u32
-    })
+        };
+    }
+    let dimensions = kind.dimensions();
+    step!(coord!(0), level.extent[0], u32::from(view.info.bytes));
+    if dimensions > 1 {
+        step!(coord!(1), level.extent[1], level.row_pitch);
+    }
+    if kind == ViewKind::D3 {
+        step!(coord!(2), level.extent[2], level.slice_pitch);
+    } else if request.has(Has::LAYER) || kind.is_cube() {
+        step!(operands.coord[dimensions.min(2)].uints(simd), view.surface.extent[2], level.slice_pitch);
+    }
+    if request.has(Has::SAMPLE) {
+        step!(operands.sample.uints(simd), view.surface.samples, view.surface.sample_pitch as u32);
+    }
+    Located { offsets: Lanes::of(inside.select(offset, u32x16::splat(simd, 0))), inside: inside.to_bitmask() as u32 }
 }
 
 /// # Safety
 /// The view's memory must be alive.
-pub unsafe fn fetch(cpu: Cpu, view: &View, operands: &mut Operands, request: Request, mask: u32) {
-    let mut offsets = Lanes::ZERO;
-    let inside = locate(cpu, view, operands, request, &mut offsets);
+#[inline(always)]
+pub unsafe fn fetch(view: &View, Located { offsets, inside }: Located, operands: &mut Operands, mask: u32) {
     // SAFETY: the offsets are inside the view.
     unsafe { (view.kernels.read)(view, &offsets, &mut operands.texel) };
     for lane in active_lanes(mask & !inside) {
@@ -71,9 +78,7 @@ pub unsafe fn fetch(cpu: Cpu, view: &View, operands: &mut Operands, request: Req
 
 /// # Safety
 /// The view's memory must be alive.
-pub unsafe fn write(cpu: Cpu, view: &View, operands: &mut Operands, request: Request, mask: u32) {
-    let mut offsets = Lanes::ZERO;
-    let inside = locate(cpu, view, operands, request, &mut offsets);
+pub unsafe fn write(view: &View, Located { offsets, inside }: Located, operands: &mut Operands, mask: u32) {
     // SAFETY: the offsets of the lanes that write are inside the view.
     unsafe {
         (view.kernels.encode)(view, &mut operands.texel);
@@ -83,9 +88,13 @@ pub unsafe fn write(cpu: Cpu, view: &View, operands: &mut Operands, request: Req
 
 /// # Safety
 /// The view's memory must be alive.
-pub unsafe fn atomic(cpu: Cpu, view: &View, operands: &mut Operands, request: Request, mask: u32, op: Atomic) {
-    let mut offsets = Lanes::ZERO;
-    let inside = locate(cpu, view, operands, request, &mut offsets);
+pub unsafe fn atomic(
+    view: &View,
+    Located { offsets, inside }: Located,
+    operands: &mut Operands,
+    mask: u32,
+    op: Atomic,
+) {
     let data = std::mem::take(&mut operands.texel[0]);
     for lane in active_lanes(mask & inside) {
         let address = view.surface.base.wrapping_add(offsets.0[lane] as usize).cast::<u32>();

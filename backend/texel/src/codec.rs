@@ -140,7 +140,7 @@ fn zero_nan<S: Simd>(value: f32x16<S>) -> f32x16<S> {
 
 /// Takes a code from 0 to 255 to linear light, within 3e-5. The curve is a minimax fit that is exact at 255.
 #[inline(always)]
-pub(crate) fn srgb_to_linear<S: Simd>(code: f32x16<S>) -> f32x16<S> {
+fn srgb_to_linear<S: Simd>(code: f32x16<S>) -> f32x16<S> {
     let curve = polynomial(
         code,
         [

@@ -62,7 +62,7 @@ impl Kernels {
         ] => entry!(cpu, ["Rust"] |simd, view: &View, footprints: &[Footprint], out: &mut Texels| {
             // SAFETY: the footprints are inside the view.
             unsafe {
-                if const { is_byte_unorm(INFO) } {
+                if const { is_byte_unorm(INFO) || INFO.is_srgb() } {
                     filter_bytes(simd, INFO, view, footprints, out)
                 } else {
                     filter_floats(simd, INFO, view, footprints, out)
@@ -154,14 +154,27 @@ unsafe fn filter_bytes<S: Simd>(simd: S, info: &FormatInfo, view: &View, footpri
             let _ = each!(byte in 4 => if byte < usize::from(info.bytes) {
                 let half: u16x32<S> = halves[byte / 2].bitcast();
                 let pair = if byte.is_multiple_of(2) { half & 0xff } else { half >> 8 };
-                sums[byte] += pair.bitcast::<i16x32<S>>().pairwise_dot_product(weights);
+                let pair = if info.is_srgb() && byte < 3 { srgb_to_fixed(pair) } else { pair.bitcast() };
+                sums[byte] += pair.pairwise_dot_product(weights);
             });
         }
     }
     *out = each!(index in 4 => {
         let sum: f32x16<S> = sums[usize::from(info.channels[index].offset / 8) % 4].to_float();
-        finish(info, index, sum * (1.0 / 255.0 / WEIGHT_ONE as f32))
+        let one = if info.is_srgb() && index < 3 { i16::MAX as f32 } else { 255.0 };
+        finish(info, index, sum * (1.0 / one / WEIGHT_ONE as f32))
     });
+}
+
+/// Takes sRGB codes to linear light, in which 32,767 is 1. The curve is the linear segment plus a minimax fit of the
+/// rest, and is within a twelfth of the step to the next code.
+#[inline(always)]
+fn srgb_to_fixed<S: Simd>(codes: u16x32<S>) -> i16x32<S> {
+    let [cubic, square, linear, slope] = each!(i in 4 => i16x32::splat(codes.simd, [-3941, 17001, -12297, 2546][i]));
+    let past_knee: i16x32<S> = (codes << 7).saturating_sub(1332).bitcast();
+    let factor = scale_rounded(scale_rounded(cubic, past_knee) + square, past_knee) + linear;
+    let curve = scale_rounded(scale_rounded(factor, past_knee) + past_knee, past_knee);
+    curve + scale_rounded((codes << 7).bitcast(), slope)
 }
 
 #[inline(always)]
@@ -172,7 +185,8 @@ unsafe fn filter_floats<S: Simd>(simd: S, info: &FormatInfo, view: &View, footpr
             // SAFETY: passed on to the caller.
             let words = unsafe { gather_row(simd, info.bytes, view, footprint, row) };
             let _ = each!(column in 2 => {
-                accumulate(info, &mut sums, decode(simd, info, words[column]), footprint.weight(simd, row, column));
+                let weight = footprint.weight(simd, row, column);
+                accumulate(&mut sums, decode(simd, info, weighted_only(info, words[column], weight)), weight);
             });
         }
     }
@@ -182,6 +196,10 @@ unsafe fn filter_floats<S: Simd>(simd: S, info: &FormatInfo, view: &View, footpr
 /// Gives the same bits as the two above, for any format.
 #[inline(always)]
 unsafe fn filter_any<S: Simd>(simd: S, view: &View, footprints: &[Footprint], out: &mut Texels) {
+    if view.info.is_srgb() {
+        // SAFETY: passed on to the caller.
+        return unsafe { filter_bytes(simd, &view.info, view, footprints, out) };
+    }
     let bytes = is_byte_unorm(&view.info);
     let info = FormatInfo { numeric: if bytes { Numeric::Uscaled } else { view.info.numeric }, ..view.info };
     let mut sums = [f32x16::splat(simd, 0.0); 4];
@@ -190,23 +208,28 @@ unsafe fn filter_any<S: Simd>(simd: S, view: &View, footprints: &[Footprint], ou
             // SAFETY: passed on to the caller.
             unsafe { read_texels(Cpu::of(simd), &info, view.surface.base, offsets, out) };
             let texel = each!(index in 4 => out[index].uints(simd));
-            accumulate(&info, &mut sums, texel, footprint.weight(simd, tap / 2, tap % 2));
+            let weight = footprint.weight(simd, tap / 2, tap % 2);
+            accumulate(&mut sums, weighted_only(&info, texel, weight), weight);
         }
     }
     *out = each!(index in 4 => finish(&info, index, if bytes { sums[index] * (1.0 / 255.0) } else { sums[index] }));
 }
 
+/// Zeroes the words or components of float texels without weight, which must not count even if they are infinite.
 #[inline(always)]
-fn accumulate<S: Simd>(info: &FormatInfo, sums: &mut [f32x16<S>; 4], texel: [u32x16<S>; 4], weight: i32x16<S>) {
+fn weighted_only<S: Simd>(info: &FormatInfo, texel: [u32x16<S>; 4], weight: i32x16<S>) -> [u32x16<S>; 4] {
+    let zero = u32x16::splat(weight.simd, 0);
+    if info.numeric == Numeric::Float {
+        each!(index in 4 => weight.simd_gt(0).select(texel[index], zero))
+    } else {
+        texel
+    }
+}
+
+#[inline(always)]
+fn accumulate<S: Simd>(sums: &mut [f32x16<S>; 4], texel: [u32x16<S>; 4], weight: i32x16<S>) {
     let fraction = weight.to_float::<f32x16<S>>() * (1.0 / WEIGHT_ONE as f32);
-    let _ = each!(index in 4 => {
-        let mut value = texel[index];
-        // A texel without weight must not count, even if it is infinite.
-        if info.numeric == Numeric::Float {
-            value = weight.simd_gt(0).select(value, u32x16::splat(weight.simd, 0));
-        }
-        sums[index] = value.bitcast::<f32x16<S>>().mul_add_precise(fraction, sums[index]);
-    });
+    *sums = each!(index in 4 => texel[index].bitcast::<f32x16<S>>().mul_add_precise(fraction, sums[index]));
 }
 
 /// A filtered channel, or the constant for a missing one.

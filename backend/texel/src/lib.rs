@@ -11,6 +11,7 @@ mod format;
 mod kernels;
 mod layout;
 mod request;
+mod route;
 mod sample;
 mod sampler;
 pub mod simd;

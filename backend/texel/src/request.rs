@@ -124,6 +124,11 @@ impl Request {
         }
     }
 
+    #[inline(always)]
+    pub(crate) const fn is(self, kind: Kind) -> bool {
+        self.0 & 15 == Request::new(kind, Has::empty()).0 & 15
+    }
+
     /// Whether any of these operands is present.
     #[inline(always)]
     pub const fn has(self, operands: Has) -> bool {

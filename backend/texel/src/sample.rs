@@ -9,25 +9,26 @@ mod rare;
 
 use std::mem::MaybeUninit;
 
-use self::address::{Axis, WEIGHT_BITS, bilinear_weights, split_weight, wrap};
+use self::address::{Axis, WEIGHT_BITS, bilinear_weights, split_weight, to_texels, wrap};
 pub use self::address::{Footprint, WEIGHT_ONE};
-use crate::cpu::entry;
+pub use self::lod::query_lod;
+use crate::route::Path;
 use crate::simd::*;
+use crate::view::Level;
 use crate::{
-    AddressMode, Cpu, Filter, Has, Kind, Numeric, Operands, Reduction, Request, Routine, Sampler, View, ViewKind,
-    access, dispatch, each,
+    AddressMode, Cpu, Filter, Has, Kind, Numeric, Operands, Reduction, Request, Sampler, View, ViewKind, dispatch, each,
 };
 
 /// Which code serves a kind of view. A 1D image is a flat one with one row.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Shape {
+pub enum Shape {
     Flat,
     Volume,
     Cube,
 }
 
 impl Shape {
-    fn of(kind: ViewKind) -> Shape {
+    pub fn of(kind: ViewKind) -> Shape {
         match kind {
             ViewKind::D3 => Shape::Volume,
             ViewKind::Cube | ViewKind::CubeArray => Shape::Cube,
@@ -38,75 +39,27 @@ impl Shape {
 
 /// The arguments of a routine, and what is known about them when it is compiled.
 #[derive(Clone, Copy)]
-struct Call<'a> {
-    view: &'a View,
-    sampler: &'a Sampler,
-    request: Request,
-    mask: u32,
-    shape: Shape,
-    /// The sampler is plain, the view is not 1D, and the request is a sample without offsets.
-    plain: bool,
-}
-
-pub fn routine(cpu: Cpu, kind: ViewKind) -> Routine {
-    macro_rules! with_fast_path {
-        ($shape:expr) => {
-            entry!(cpu, ["C"] |simd, view: *const View, sampler: *const Sampler, operands: *mut Operands, request: u32, mask: u32| {
-                // SAFETY: the caller of a routine vouches for the pointers and the view's memory.
-                unsafe {
-                    let request = Request(request);
-                    if request.kind() == Kind::Sample && (*sampler).plain && !request.has(Has::OFFSET) {
-                        let call = Call { view: &*view, sampler: &*sampler, request, mask, shape: $shape, plain: true };
-                        call.sample(simd, &mut *operands);
-                    } else {
-                        serve(Cpu::of(simd), &*view, sampler, &mut *operands, request, mask);
-                    }
-                }
-            } else general(cpu))
-        };
-    }
-    match kind {
-        ViewKind::D1 | ViewKind::D1Array => general(cpu),
-        ViewKind::D2 | ViewKind::D2Array => with_fast_path!(Shape::Flat),
-        ViewKind::D3 => with_fast_path!(Shape::Volume),
-        ViewKind::Cube | ViewKind::CubeArray => with_fast_path!(Shape::Cube),
-    }
-}
-
-fn general(cpu: Cpu) -> Routine {
-    entry!(cpu, ["C"] |simd, view: *const View, sampler: *const Sampler, operands: *mut Operands, request: u32, mask: u32| {
-        // SAFETY: the caller of a routine vouches for the pointers and the view's memory.
-        unsafe { serve(Cpu::of(simd), &*view, sampler, &mut *operands, Request(request), mask) }
-    })
-}
-
-/// Serves any request. Those that need no sampler do not read it.
-unsafe fn serve(cpu: Cpu, view: &View, sampler: *const Sampler, operands: &mut Operands, request: Request, mask: u32) {
-    // SAFETY: the caller of a routine vouches for the sampler and the view's memory.
-    unsafe {
-        let call = || Call { view, sampler: &*sampler, request, mask, shape: Shape::of(view.kind), plain: false };
-        match request.kind() {
-            Kind::Sample | Kind::Gather(_) => sample_any(cpu, call(), operands),
-            Kind::QueryLod => lod::query(cpu, call(), operands),
-            Kind::Fetch => access::fetch(cpu, view, operands, request, mask),
-            Kind::Write => access::write(cpu, view, operands, request, mask),
-            Kind::Atomic(op) => access::atomic(cpu, view, operands, request, mask, op),
-            Kind::Size => access::size(view, operands, request),
-            Kind::Levels => operands.texel[0] = Lanes::splat(view.levels),
-            Kind::Samples => operands.texel[0] = Lanes::splat(view.surface.samples),
-        }
-    }
+pub struct Call<'a> {
+    pub view: &'a View,
+    pub sampler: &'a Sampler,
+    pub request: Request,
+    pub mask: u32,
+    pub shape: Shape,
+    /// Unless it is the general one, the view is not 1D and the request is a sample.
+    pub path: Path,
 }
 
 #[inline(never)]
-unsafe fn sample_any(cpu: Cpu, call: Call, operands: &mut Operands) {
+pub unsafe fn any(cpu: Cpu, call: Call, operands: &mut Operands) {
     // SAFETY: passed on to the caller.
-    dispatch!(cpu, simd => unsafe { Call { plain: false, ..call }.sample(simd, operands) })
+    dispatch!(cpu, simd => unsafe { Call { path: Path::General, ..call }.sample(simd, operands) })
 }
 
 /// A point in normalized coordinates.
 struct Position<S: Simd> {
     coords: [f32x16<S>; 3],
+    /// In fixed-point texels of the first level.
+    texels: [i32x16<S>; 3],
     /// The layer, or the first face of the cube.
     layer: Option<u32x16<S>>,
     face: u32x16<S>,
@@ -122,9 +75,14 @@ struct Mipmaps<S: Simd> {
 
 impl Call<'_> {
     #[inline(always)]
+    fn is_plain(self) -> bool {
+        self.path != Path::General
+    }
+
+    #[inline(always)]
     fn dimensions(self) -> usize {
         match self.shape {
-            Shape::Flat if self.plain => 2,
+            Shape::Flat if self.is_plain() => 2,
             Shape::Flat => self.view.kind.dimensions(),
             _ => 3,
         }
@@ -132,12 +90,15 @@ impl Call<'_> {
 
     #[inline(always)]
     fn gathers(self) -> bool {
-        !self.plain && self.request.kind() != Kind::Sample
+        !self.is_plain() && self.request.kind() != Kind::Sample
     }
 
     #[inline(always)]
     fn bordered(self) -> bool {
-        !self.plain && self.sampler.bordered && self.shape != Shape::Cube
+        match self.path.address_mode() {
+            Some(mode) => mode == AddressMode::ClampToBorder,
+            None => self.sampler.bordered && self.shape != Shape::Cube,
+        }
     }
 
     #[inline(always)]
@@ -146,7 +107,7 @@ impl Call<'_> {
     }
 
     #[inline(always)]
-    unsafe fn sample<S: Simd>(self, simd: S, operands: &mut Operands) {
+    pub unsafe fn sample<S: Simd>(self, simd: S, operands: &mut Operands) {
         let Call { view, sampler, request, .. } = self;
         let integer = view.info.is_integer();
         if sampler.anisotropic && !request.has(Has::LOD) && !self.gathers() && !integer {
@@ -158,7 +119,7 @@ impl Call<'_> {
         let one_level = sampler.desc.mipmap_filter == Filter::Nearest || view.levels == 1;
         // SAFETY: the caller vouches for the view's memory, and addressing keeps every offset inside it.
         unsafe {
-            if (sampler.nearest && one_level || integer) && !self.gathers() {
+            if self.path.address_mode().is_none() && (sampler.nearest && one_level || integer) && !self.gathers() {
                 self.read_nearest(simd, &position, mipmaps.first, operands);
             } else {
                 self.filter(simd, &position, &mipmaps, operands);
@@ -180,7 +141,8 @@ impl Call<'_> {
             let nearest = clamp(operands.coord[self.dimensions()].floats(simd), 0.0, last).round_ties_even();
             layer = Some(nearest.to_int::<i32x16<S>>().bitcast::<u32x16<S>>() * faces);
         }
-        Position { coords, layer, face }
+        let texels = each!(axis in 3 => self.in_texels(axis, coords[axis], f32x16::splat(simd, self.view.scale[axis]), operands));
+        Position { coords, texels, layer, face }
     }
 
     /// "Image Level(s) Selection".
@@ -188,17 +150,18 @@ impl Call<'_> {
     fn mipmaps<S: Simd>(self, simd: S, operands: &Operands) -> Mipmaps<S> {
         let Call { view, sampler, .. } = self;
         let all_ones = |filter| -i32::from(filter == Filter::Linear);
-        let linear = i32x16::splat(simd, if self.gathers() { -1 } else { all_ones(sampler.desc.mag_filter) });
+        let always_linear = self.gathers() || self.path.address_mode().is_some();
+        let linear = i32x16::splat(simd, if always_linear { -1 } else { all_ones(sampler.desc.mag_filter) });
         let mut mipmaps = Mipmaps { first: None, next_weight: None, linear };
-        let mixed = !self.plain && sampler.mixed;
+        let mixed = !self.is_plain() && sampler.mixed;
         if view.levels == 1 && !mixed || self.gathers() {
             return mipmaps;
         }
         let lod = self.clamp_lod(self.biased_lod(simd, operands), operands);
         if mixed {
-            mipmaps.linear = lod.simd_gt(0.0).select(!linear, linear);
+            mipmaps.linear = lod.simd_gt(0).select(!linear, linear);
         }
-        let fixed: i32x16<S> = (clamp(lod, 0.0, (view.levels - 1) as f32) * WEIGHT_ONE as f32).to_int();
+        let fixed = lod.min(self.last_level());
         if sampler.desc.mipmap_filter == Filter::Nearest {
             mipmaps.first = Some(((fixed + (WEIGHT_ONE / 2 - 1)) >> WEIGHT_BITS).bitcast());
         } else {
@@ -211,35 +174,55 @@ impl Call<'_> {
         mipmaps
     }
 
-    /// The two texels along an axis. With `linear` zero, the first is the nearest and has all the weight.
+    #[inline(always)]
+    fn address_mode(self, axis: usize) -> AddressMode {
+        match self.shape {
+            // This marks the texels that lie on another face.
+            Shape::Cube => AddressMode::ClampToBorder,
+            _ => self.path.address_mode().unwrap_or(self.sampler.desc.address[axis]),
+        }
+    }
+
+    #[inline(always)]
+    fn is_unnormalized(self) -> bool {
+        !self.is_plain() && self.sampler.desc.unnormalized && self.shape != Shape::Cube
+    }
+
+    #[inline(always)]
+    fn has_offset(self) -> bool {
+        self.request.has(Has::OFFSET) && self.shape != Shape::Cube
+    }
+
+    #[inline(always)]
+    fn in_texels<S: Simd>(self, axis: usize, mut coord: f32x16<S>, size: f32x16<S>, operands: &Operands) -> i32x16<S> {
+        let scale = if self.is_unnormalized() { f32x16::splat(size.simd, 1.0) } else { size };
+        if self.has_offset() {
+            coord += operands.offset[axis].ints(size.simd).to_float::<f32x16<S>>() / scale;
+        }
+        to_texels(self.address_mode(axis), coord, scale)
+    }
+
     #[inline(always)]
     fn axis<S: Simd>(
         self,
         axis: usize,
         position: &Position<S>,
-        extent: &[u32x16<S>; 3],
+        level: &Level<S>,
         linear: i32x16<S>,
         operands: &Operands,
     ) -> Axis<S> {
-        let simd = linear.simd;
         if axis >= self.dimensions() {
-            return Axis::flat(simd);
+            return Axis::flat(linear.simd);
         }
-        let mut coord = position.coords[axis];
-        let mut scale: f32x16<S> = extent[axis].bitcast::<i32x16<S>>().to_float();
-        let mut mode = self.sampler.desc.address[axis];
-        if self.shape == Shape::Cube {
-            // This marks the texels that lie on another face.
-            mode = AddressMode::ClampToBorder;
-        } else if !self.plain {
-            if self.sampler.desc.unnormalized {
-                scale = f32x16::splat(simd, 1.0);
+        let size = level.extent[axis];
+        let texels = match level.halvings {
+            None => position.texels[axis],
+            Some(halvings) if self.view.halves_exactly && !self.has_offset() => {
+                position.texels[axis] >> halvings[axis].bitcast::<i32x16<S>>()
             }
-            if self.request.has(Has::OFFSET) {
-                coord += operands.offset[axis].ints(simd).to_float::<f32x16<S>>() / scale;
-            }
-        }
-        wrap(mode, coord, scale, extent[axis], linear)
+            Some(_) => self.in_texels(axis, position.coords[axis], size.bitcast::<i32x16<S>>().to_float(), operands),
+        };
+        wrap(self.address_mode(axis), texels, size, linear)
     }
 
     #[inline(always)]
@@ -253,11 +236,11 @@ impl Call<'_> {
         let view = self.view;
         let level = view.level(simd, level);
         let nearest = i32x16::splat(simd, 0);
-        let [x, y] = each!(axis in 2 => self.axis(axis, position, &level.extent, nearest, operands));
+        let [x, y] = each!(axis in 2 => self.axis(axis, position, &level, nearest, operands));
         let mut offsets = level.offset + y.texels[0] * level.row_pitch + x.texels[0] * u32::from(view.info.bytes);
         let mut outside = x.outside[0] | y.outside[0];
         if self.shape == Shape::Volume {
-            let z = self.axis(2, position, &level.extent, nearest, operands);
+            let z = self.axis(2, position, &level, nearest, operands);
             offsets += z.texels[0] * level.slice_pitch;
             outside |= z.outside[0];
         } else if let Some(slice) = self.slice(position) {
@@ -284,64 +267,78 @@ impl Call<'_> {
         }
     }
 
+    /// Writes the footprints of one level: two for a volume, or else one.
+    #[inline(always)]
+    fn footprints<S: Simd>(
+        self,
+        position: &Position<S>,
+        levels: Option<u32x16<S>>,
+        weight: i32x16<S>,
+        linear: i32x16<S>,
+        operands: &Operands,
+        out: &mut [MaybeUninit<Footprint>],
+    ) {
+        let (simd, bytes) = (weight.simd, u32::from(self.view.info.bytes));
+        let level = self.view.level(simd, levels);
+        let [x, y] = each!(axis in 2 => self.axis(axis, position, &level, linear, operands));
+        let columns = each!(column in 2 => x.texels[column] * bytes);
+        let rows = each!(row in 2 => level.offset + y.texels[row] * level.row_pitch);
+        let mut slices = [(self.slice(position), weight, mask32x16::splat(simd, false)); 2];
+        if self.shape == Shape::Volume {
+            let z = self.axis(2, position, &level, linear, operands);
+            let weights = split_weight(weight, z.fraction);
+            slices = each!(side in 2 => (Some(z.texels[side]), weights[side], z.outside[side]));
+        }
+        for (place, (slice, weight, outside)) in out.iter_mut().zip(slices) {
+            let mut rows = rows;
+            if let Some(slice) = slice {
+                let offset = slice * level.slice_pitch;
+                rows = each!(row in 2 => rows[row] + offset);
+            }
+            let footprint = place.write(Footprint {
+                offsets: each!(row in 2 => each!(column in 2 => Lanes::of(rows[row] + columns[column]))),
+                weights: bilinear_weights(weight, x.fraction, y.fraction),
+                outside: [[0; 2]; 2],
+                adjacent: !self.is_any(x.texels[1].simd_ne(x.texels[0] + 1)),
+            });
+            let reaches_out = x.outside[0] | x.outside[1] | y.outside[0] | y.outside[1] | outside;
+            if self.bordered() && self.is_any(reaches_out) {
+                footprint.outside = each!(row in 2 => each!(column in 2 => {
+                    (x.outside[column] | y.outside[row] | outside).to_bitmask() as u16
+                }));
+            } else if self.shape == Shape::Cube && self.is_any(reaches_out) {
+                let seam = cube::Seam {
+                    corner: [Lanes::of(x.unwrapped), Lanes::of(y.unwrapped)],
+                    face: Lanes::of(position.face),
+                    size: Lanes::of(level.extent[0]),
+                    start: Lanes::of(
+                        level.offset + position.layer.unwrap_or(u32x16::splat(simd, 0)) * level.slice_pitch,
+                    ),
+                    pitches: [Lanes::splat(bytes), Lanes::of(level.row_pitch), Lanes::of(level.slice_pitch)],
+                };
+                seam.cross(Cpu::of(simd), footprint);
+            }
+        }
+    }
+
     #[inline(always)]
     unsafe fn filter<S: Simd>(self, simd: S, position: &Position<S>, mipmaps: &Mipmaps<S>, operands: &mut Operands) {
-        let view = self.view;
-        let mut storage = [const { MaybeUninit::<Footprint>::uninit() }; 4];
-        let mut count = 0;
-        let mut levels = mipmaps.first;
-        let mut weight = i32x16::splat(simd, WEIGHT_ONE);
-        if let Some(next) = mipmaps.next_weight {
-            weight -= next;
+        let &Mipmaps { first, next_weight, linear } = mipmaps;
+        let (view, whole) = (self.view, i32x16::splat(simd, WEIGHT_ONE));
+        let per_level = 1 + usize::from(self.shape == Shape::Volume);
+        let mut storage = [const { MaybeUninit::uninit() }; 4];
+        let (near, far) = storage[..2 * per_level].split_at_mut(per_level);
+        if first.is_none() && self.is_plain() {
+            // A copy of the code for one level folds to a fraction of the other.
+            self.footprints(position, None, whole, linear, operands, near);
+        } else {
+            let next_weight = next_weight.unwrap_or(i32x16::splat(simd, 0));
+            self.footprints(position, first, whole - next_weight, linear, operands, near);
         }
-        for _ in 0..1 + usize::from(mipmaps.next_weight.is_some()) {
-            let level = view.level(simd, levels);
-            let [x, y] = each!(axis in 2 => self.axis(axis, position, &level.extent, mipmaps.linear, operands));
-            let bytes = u32::from(view.info.bytes);
-            let adjacent = !self.is_any(x.texels[1].simd_ne(x.texels[0] + 1));
-            let columns = each!(column in 2 => x.texels[column] * bytes);
-            let rows = each!(row in 2 => level.offset + y.texels[row] * level.row_pitch);
-            let mut slices = [(self.slice(position), weight, mask32x16::splat(simd, false)); 2];
-            if self.shape == Shape::Volume {
-                let z = self.axis(2, position, &level.extent, mipmaps.linear, operands);
-                let weights = split_weight(weight, z.fraction);
-                slices = each!(side in 2 => (Some(z.texels[side]), weights[side], z.outside[side]));
-            }
-            for &(slice, weight, outside) in &slices[..1 + usize::from(self.shape == Shape::Volume)] {
-                let mut rows = rows;
-                if let Some(slice) = slice {
-                    let offset = slice * level.slice_pitch;
-                    rows = each!(row in 2 => rows[row] + offset);
-                }
-                let footprint = storage[count % 4].write(Footprint {
-                    offsets: each!(row in 2 => each!(column in 2 => Lanes::of(rows[row] + columns[column]))),
-                    weights: bilinear_weights(weight, x.fraction, y.fraction),
-                    outside: [[0; 2]; 2],
-                    adjacent,
-                });
-                count += 1;
-                if self.bordered() {
-                    footprint.outside = each!(row in 2 => each!(column in 2 => {
-                        (x.outside[column] | y.outside[row] | outside).to_bitmask() as u16
-                    }));
-                } else if self.shape == Shape::Cube
-                    && self.is_any(x.outside[0] | x.outside[1] | y.outside[0] | y.outside[1])
-                {
-                    let start = level.offset + position.layer.unwrap_or(u32x16::splat(simd, 0)) * level.slice_pitch;
-                    let seam = cube::Seam {
-                        corner: [Lanes::of(x.unwrapped), Lanes::of(y.unwrapped)],
-                        face: Lanes::of(position.face),
-                        size: Lanes::of(level.extent[0]),
-                        start: Lanes::of(start),
-                        pitches: [Lanes::splat(bytes), Lanes::of(level.row_pitch), Lanes::of(level.slice_pitch)],
-                    };
-                    seam.cross(Cpu::of(simd), footprint);
-                }
-            }
-            if let Some(first) = levels {
-                levels = Some((first + 1).min(view.levels - 1));
-            }
-            weight = i32x16::splat(simd, WEIGHT_ONE) - weight;
+        let mut count = per_level;
+        if let (Some(first), Some(weight)) = (first, next_weight) {
+            self.footprints(position, Some((first + 1).min(view.levels - 1)), weight, linear, operands, far);
+            count += per_level;
         }
         // SAFETY: that many have been written.
         let footprints = unsafe { storage[..count].assume_init_mut() };
@@ -349,7 +346,7 @@ impl Call<'_> {
         unsafe {
             if self.gathers() {
                 return self.gather(simd, &footprints[0], operands);
-            } else if !self.plain && self.sampler.desc.reduction != Reduction::Average {
+            } else if !self.is_plain() && self.sampler.desc.reduction != Reduction::Average {
                 self.reduce(simd, footprints, operands);
             } else {
                 self.average(simd, footprints, operands);

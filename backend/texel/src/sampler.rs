@@ -1,5 +1,7 @@
 //! Sampler state.
 
+use crate::route::Path;
+use crate::sample::WEIGHT_ONE;
 use crate::simd::*;
 
 pub const MAX_ANISOTROPY: f32 = 16.0;
@@ -123,8 +125,10 @@ pub struct Sampler {
     pub(crate) mixed: bool,
     pub(crate) anisotropic: bool,
     pub(crate) bordered: bool,
-    /// It has none of the rare features, which the fast path leaves out.
-    pub(crate) plain: bool,
+    pub(crate) path: Path,
+    /// The bias and the limits of the level of detail, in fixed point. The limits are not negative.
+    pub(crate) lod_bias: i32,
+    pub(crate) lod_limits: [i32; 2],
 }
 
 /// For descriptors without a sampler.
@@ -132,11 +136,10 @@ pub static DEFAULT_SAMPLER: Sampler = Sampler::new(&SamplerDesc::NEAREST);
 
 impl Sampler {
     pub const fn new(desc: &SamplerDesc) -> Sampler {
-        use AddressMode::ClampToBorder;
+        use AddressMode::*;
         // `max` and `min` also replace NaN.
         let desc = SamplerDesc {
             lod_bias: desc.lod_bias.max(-MAX_LOD_BIAS).min(MAX_LOD_BIAS),
-            min_lod: desc.min_lod.max(f32::MIN),
             max_lod: desc.max_lod.min(f32::MAX),
             max_anisotropy: desc.max_anisotropy.max(1.0).min(MAX_ANISOTROPY),
             ..*desc
@@ -145,6 +148,14 @@ impl Sampler {
         let nearest = !mixed && matches!(desc.mag_filter, Filter::Nearest);
         let average = matches!(desc.reduction, Reduction::Average);
         let bordered = matches!(desc.address, [ClampToBorder, _, _] | [_, ClampToBorder, _] | [_, _, ClampToBorder]);
+        let path = match desc.address {
+            _ if !average || mixed || desc.unnormalized => Path::General,
+            _ if nearest => Path::Plain,
+            [Repeat, Repeat, _] => Path::Repeat,
+            [ClampToEdge, ClampToEdge, _] => Path::ClampToEdge,
+            [ClampToBorder, ClampToBorder, _] => Path::ClampToBorder,
+            _ => Path::Plain,
+        };
         Sampler {
             desc,
             compare: if let Some(op) = desc.compare { op } else { CompareOp::Never },
@@ -152,7 +163,12 @@ impl Sampler {
             mixed,
             anisotropic: desc.max_anisotropy > 1.0 && average && !nearest && !desc.unnormalized,
             bordered,
-            plain: average && !mixed && !bordered && !desc.unnormalized,
+            path,
+            lod_bias: (desc.lod_bias * WEIGHT_ONE as f32) as i32,
+            lod_limits: [
+                (desc.min_lod.max(0.0) * WEIGHT_ONE as f32) as i32,
+                (desc.max_lod.max(0.0) * WEIGHT_ONE as f32) as i32,
+            ],
         }
     }
 

@@ -1,10 +1,9 @@
 //! What a shader sees of an image or a texel buffer.
 
 use crate::kernels::Kernels;
+use crate::route::{Routes, answer_zero, route};
 use crate::simd::*;
-use crate::{
-    Aspect, Cpu, Format, FormatInfo, Image, ImageShape, MAX_IMAGE_BYTES, Operands, Sampler, Surface, each, sample,
-};
+use crate::{Aspect, Cpu, Format, FormatInfo, Image, ImageShape, MAX_IMAGE_BYTES, Operands, Sampler, Surface, each};
 
 /// Serves a [`Request`](crate::Request) for the lanes whose bit is set in `mask`.
 ///
@@ -89,6 +88,7 @@ impl ViewDesc {
 pub struct View {
     /// Shader code calls this.
     pub routine: Routine,
+    pub(crate) routes: Routes,
     /// The first level. Its third extent counts layers, faces or depth slices.
     pub(crate) surface: Surface,
     pub(crate) info: FormatInfo,
@@ -99,6 +99,10 @@ pub struct View {
     pub(crate) swizzle: Option<[u8; 4]>,
     /// The width, height and depth of the first level.
     pub(crate) scale: [f32; 3],
+    /// How often each of them can be halved.
+    pub(crate) halvings: [u32; 3],
+    /// Every level is exactly half of the one before.
+    pub(crate) halves_exactly: bool,
     /// For each level, in bytes. Entries past the last level repeat it.
     pub(crate) offsets: Lanes,
     pub(crate) row_pitches: Lanes,
@@ -107,13 +111,10 @@ pub struct View {
 
 /// Reads as zero, ignores writes and has no size.
 pub static NULL_VIEW: View = {
-    unsafe extern "C" fn answer_zero(_: *const View, _: *const Sampler, operands: *mut Operands, _: u32, _: u32) {
-        // SAFETY: the caller of a routine passes valid operands.
-        unsafe { (*operands).texel = [Lanes::ZERO; 4] };
-    }
     let (base, format) = (std::ptr::null_mut(), Format::R8G8B8A8Unorm);
     View {
         routine: answer_zero,
+        routes: Routes::NULL,
         surface: Surface { base, format, extent: [0; 3], samples: 1, row_pitch: 0, sample_pitch: 0, slice_pitch: 0 },
         info: *format.info(),
         kernels: Kernels::NONE,
@@ -121,6 +122,8 @@ pub static NULL_VIEW: View = {
         levels: 0,
         swizzle: None,
         scale: [0.0; 3],
+        halvings: [0; 3],
+        halves_exactly: true,
         offsets: Lanes::ZERO,
         row_pitches: Lanes::ZERO,
         slice_pitches: Lanes::ZERO,
@@ -179,7 +182,8 @@ impl View {
             return NULL_VIEW;
         }
         View {
-            routine: sample::routine(cpu, kind),
+            routine: route,
+            routes: Routes::new(cpu, kind),
             surface,
             info: *surface.format.info(),
             kernels: Kernels::new(cpu, surface.format),
@@ -187,6 +191,10 @@ impl View {
             levels: 1,
             swizzle: None,
             scale: surface.extent.map(|size| size as f32),
+            halvings: surface.extent.map(u32::ilog2),
+            halves_exactly: [width, height, if kind == ViewKind::D3 { slices } else { 1 }]
+                .iter()
+                .all(|size| size.is_power_of_two()),
             offsets: Lanes::ZERO,
             row_pitches: Lanes::splat(surface.row_pitch as u32),
             slice_pitches: Lanes::splat(surface.slice_pitch as u32),
@@ -203,18 +211,20 @@ impl View {
     pub(crate) fn level<S: Simd>(&self, simd: S, levels: Option<u32x16<S>>) -> Level<S> {
         let extent = each!(axis in 3 => u32x16::splat(simd, self.surface.extent[axis]));
         let tables = [&self.offsets, &self.row_pitches, &self.slice_pitches];
-        let (extent, [offset, row_pitch, slice_pitch]) = match levels {
-            Some(levels) => {
-                (each!(axis in 3 => (extent[axis] >> levels).max(1)), each!(i in 3 => look_up(tables[i], levels)))
-            }
-            None => (extent, each!(i in 3 => u32x16::splat(simd, tables[i].0[0]))),
+        let Some(levels) = levels else {
+            let [_, row_pitch, slice_pitch] = each!(i in 3 => u32x16::splat(simd, tables[i].0[0]));
+            return Level { extent, halvings: None, offset: u32x16::splat(simd, 0), row_pitch, slice_pitch };
         };
-        Level { extent, offset, row_pitch, slice_pitch }
+        let halvings = each!(axis in 3 => levels.min(self.halvings[axis]));
+        let [offset, row_pitch, slice_pitch] = each!(i in 3 => look_up(tables[i], levels));
+        let extent = each!(axis in 3 => extent[axis] >> halvings[axis]);
+        Level { extent, halvings: Some(halvings), offset, row_pitch, slice_pitch }
     }
 
     #[inline(always)]
     pub(crate) fn apply_swizzle(&self, texel: &mut [Lanes; 4]) {
         if let Some(swizzle) = self.swizzle {
+            std::hint::cold_path();
             let choices = [texel[0], texel[1], texel[2], texel[3], Lanes::ZERO, Lanes::splat(self.info.one())];
             *texel = each!(index in 4 => choices[usize::from(swizzle[index]).min(5)]);
         }
@@ -225,6 +235,8 @@ impl View {
 pub(crate) struct Level<S: Simd> {
     /// The third only means something for a 3D view.
     pub extent: [u32x16<S>; 3],
+    /// How often each extent was halved, unless this is the first level.
+    pub halvings: Option<[u32x16<S>; 3]>,
     pub offset: u32x16<S>,
     pub row_pitch: u32x16<S>,
     pub slice_pitch: u32x16<S>,

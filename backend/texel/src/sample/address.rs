@@ -71,35 +71,37 @@ impl<S: Simd> Axis<S> {
     }
 }
 
-/// Finds the texels at `coord * scale` along an axis of `size` texels.
+/// The position `coord * scale` in fixed-point texels, rounded down. A mode that repeats keeps it within one period.
 #[inline(always)]
-pub fn wrap<S: Simd>(
-    mode: AddressMode,
-    coord: f32x16<S>,
-    scale: f32x16<S>,
-    size: u32x16<S>,
-    linear: i32x16<S>,
-) -> Axis<S> {
-    let simd = coord.simd;
+pub fn to_texels<S: Simd>(mode: AddressMode, coord: f32x16<S>, scale: f32x16<S>) -> i32x16<S> {
+    const FAR: f32 = (1 << 30) as f32;
     let scale = scale * WEIGHT_ONE as f32;
-    let half_texel = linear & (WEIGHT_ONE / 2);
+    match mode {
+        AddressMode::Repeat => at_least((coord - coord.floor()) * scale, 0.0),
+        AddressMode::MirroredRepeat => at_least((coord * 0.5 - (coord * 0.5).floor()) * (scale + scale), 0.0),
+        _ => clamp(coord * scale, -FAR, FAR).floor(),
+    }
+    .to_int()
+}
+
+/// Finds the texels around a position on an axis of `size` texels. With `linear` zero, the first is the nearest and has
+/// all the weight.
+#[inline(always)]
+pub fn wrap<S: Simd>(mode: AddressMode, position: i32x16<S>, size: u32x16<S>, linear: i32x16<S>) -> Axis<S> {
+    let simd = position.simd;
+    let position = position - (linear & (WEIGHT_ONE / 2));
+    let unwrapped = position >> WEIGHT_BITS;
     let mut outside = [mask32x16::splat(simd, false); 2];
-    let fixed: i32x16<S>;
     let texels;
     if let AddressMode::Repeat | AddressMode::MirroredRepeat = mode {
         let mirrored = mode == AddressMode::MirroredRepeat;
-        let (coord, scale, period) =
-            if mirrored { (coord * 0.5, scale + scale, size + size) } else { (coord, scale, size) };
-        fixed = at_least((coord - coord.floor()) * scale, 0.0).to_int::<i32x16<S>>() - half_texel;
-        let last = period - 1;
+        let last = if mirrored { size + size - 1 } else { size - 1 };
         // As an unsigned number, -1 wraps to the last texel.
-        let first = (fixed >> WEIGHT_BITS).bitcast::<u32x16<S>>().min(last);
+        let first = unwrapped.bitcast::<u32x16<S>>().min(last);
         let pair = [first, first.simd_eq(last).select(u32x16::splat(simd, 0), first + 1)];
         texels = if mirrored { each!(side in 2 => pair[side].min(last - pair[side])) } else { pair };
     } else {
-        const FAR: f32 = (1 << 30) as f32;
-        fixed = clamp(coord * scale, -FAR, FAR).floor().to_int::<i32x16<S>>() - half_texel;
-        let mut pair = each!(side in 2 => (fixed >> WEIGHT_BITS) + side as i32);
+        let mut pair = [unwrapped, unwrapped + 1];
         if mode == AddressMode::MirrorClampToEdge {
             pair = each!(side in 2 => pair[side] ^ (pair[side] >> 31));
         }
@@ -108,7 +110,7 @@ pub fn wrap<S: Simd>(
             outside = each!(side in 2 => texels[side].simd_ne(pair[side].bitcast::<u32x16<S>>()));
         }
     }
-    Axis { texels, outside, unwrapped: fixed >> WEIGHT_BITS, fraction: fixed & (WEIGHT_ONE - 1) & linear }
+    Axis { texels, outside, unwrapped, fraction: position & (WEIGHT_ONE - 1) & linear }
 }
 
 /// Shares a weight between two texels, in each 16-bit half of a lane.

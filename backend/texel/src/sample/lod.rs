@@ -1,14 +1,28 @@
 //! "Scale Factor Operation, LOD Operation and Image Level(s) Selection".
 
-use super::{Call, Shape, cube};
+use super::{Call, Shape, WEIGHT_BITS, WEIGHT_ONE, cube};
 use crate::simd::*;
 use crate::{Cpu, Filter, Has, MAX_LOD_BIAS, Operands, dispatch, each};
 
-/// The base-2 logarithm of a square root. It is linear between powers of two of the square, so within 0.044.
+/// Beyond this, levels of detail are all alike.
+const FAR_LOD: i32 = 48;
+
+/// The base-2 logarithm of a square root, in fixed point. It is linear between powers of two of the square, so within
+/// 0.044.
 #[inline(always)]
-pub fn log2_of_root<S: Simd>(square: u32x16<S>) -> f32x16<S> {
-    let bits = square.min(f32::INFINITY.to_bits()) - 1f32.to_bits();
-    bits.bitcast::<i32x16<S>>().to_float::<f32x16<S>>() * (0.5 / (1 << 23) as f32)
+pub fn log2_of_root<S: Simd>(square: u32x16<S>) -> i32x16<S> {
+    const SHIFT: u32 = 24 - WEIGHT_BITS;
+    ((square >> SHIFT) - (1f32.to_bits() >> SHIFT)).bitcast()
+}
+
+#[inline(always)]
+fn to_fixed<S: Simd>(lod: f32x16<S>) -> i32x16<S> {
+    (clamp(lod, -FAR_LOD as f32, FAR_LOD as f32) * WEIGHT_ONE as f32).to_int()
+}
+
+#[inline(always)]
+pub fn from_fixed<S: Simd>(lod: i32x16<S>) -> f32x16<S> {
+    lod.min(FAR_LOD * WEIGHT_ONE).to_float::<f32x16<S>>() * (1.0 / WEIGHT_ONE as f32)
 }
 
 impl Call<'_> {
@@ -56,18 +70,18 @@ impl Call<'_> {
 
     /// The sum of the sampler's and the shader's bias.
     #[inline(always)]
-    pub(super) fn bias<S: Simd>(self, simd: S, operands: &Operands) -> f32x16<S> {
-        let bias = f32x16::splat(simd, self.sampler.desc.lod_bias);
+    pub(super) fn bias<S: Simd>(self, simd: S, operands: &Operands) -> i32x16<S> {
+        const LIMIT: i32 = MAX_LOD_BIAS as i32 * WEIGHT_ONE;
         match self.request.has(Has::BIAS) {
-            true => clamp(bias + operands.lod.floats(simd), -MAX_LOD_BIAS, MAX_LOD_BIAS),
-            false => bias,
+            true => (to_fixed(operands.lod.floats(simd)) + self.sampler.lod_bias).max(-LIMIT).min(LIMIT),
+            false => i32x16::splat(simd, self.sampler.lod_bias),
         }
     }
 
     #[inline(always)]
-    pub(super) fn biased_lod<S: Simd>(self, simd: S, operands: &Operands) -> f32x16<S> {
+    pub(super) fn biased_lod<S: Simd>(self, simd: S, operands: &Operands) -> i32x16<S> {
         let lod = if self.request.has(Has::LOD) {
-            operands.lod.floats(simd)
+            to_fixed(operands.lod.floats(simd))
         } else {
             let [across, down] = self.squared_lengths(simd, operands);
             log2_of_root(across.max(down))
@@ -75,26 +89,30 @@ impl Call<'_> {
         lod + self.bias(simd, operands)
     }
 
+    /// The result is not negative.
     #[inline(always)]
-    pub(super) fn clamp_lod<S: Simd>(self, lod: f32x16<S>, operands: &Operands) -> f32x16<S> {
-        let desc = &self.sampler.desc;
-        let mut low = f32x16::splat(lod.simd, desc.min_lod);
+    pub(super) fn clamp_lod<S: Simd>(self, mut lod: i32x16<S>, operands: &Operands) -> i32x16<S> {
         if self.request.has(Has::MIN_LOD) {
-            low = at_least(operands.min_lod.floats(lod.simd), low);
+            lod = lod.max(to_fixed(operands.min_lod.floats(lod.simd)));
         }
-        clamp(lod, low, desc.max_lod)
+        lod.max(self.sampler.lod_limits[0]).min(self.sampler.lod_limits[1])
+    }
+
+    #[inline(always)]
+    pub(super) fn last_level(self) -> i32 {
+        (self.view.levels as i32 - 1) << WEIGHT_BITS
     }
 }
 
 #[inline(never)]
-pub(super) fn query(cpu: Cpu, call: Call, operands: &mut Operands) {
+pub fn query_lod(cpu: Cpu, call: Call, operands: &mut Operands) {
     dispatch!(cpu, simd => {
         let lod = call.biased_lod(simd, operands);
-        let mut level = clamp(call.clamp_lod(lod, operands), 0.0, (call.view.levels - 1) as f32);
+        let mut level = from_fixed(call.clamp_lod(lod, operands).min(call.last_level()));
         if call.sampler.desc.mipmap_filter == Filter::Nearest {
             level = (level + 0.5).ceil() - 1.0;
         }
         operands.texel[0].store(level);
-        operands.texel[1].store(lod);
+        operands.texel[1].store(from_fixed(lod));
     });
 }

@@ -1,6 +1,6 @@
 //! What most samples do without: borders, gathers, reductions and anisotropy.
 
-use super::lod::log2_of_root;
+use super::lod::{from_fixed, log2_of_root};
 use super::{Call, Footprint, Shape, WEIGHT_ONE};
 use crate::simd::*;
 use crate::{Cpu, Has, Kind, Numeric, Operands, Reduction, Request, dispatch, each};
@@ -136,10 +136,10 @@ unsafe fn anisotropic_at<S: Simd>(simd: S, call: Call, operands: &mut Operands) 
     let squared_ratio = clamp(long / at_least(short, 1.0), 1.0, limit * limit);
     // The margin keeps rounding errors from adding a sample.
     let count = (squared_ratio.sqrt() - 0.01).ceil();
-    let lod = log2_of_root((long / squared_ratio).bitcast()) + (call.bias(simd, operands) - call.sampler.desc.lod_bias);
+    let lod = log2_of_root((long / squared_ratio).bitcast()) + (call.bias(simd, operands) - call.sampler.lod_bias);
     let gradients = call.gradients(simd, operands);
     let step = each!(axis in 3 => across.simd_gt(down).select(gradients[0][axis], gradients[1][axis]) / count);
-    operands.lod.store(lod);
+    operands.lod.store(from_fixed(lod));
 
     let kept = Has::from_bits_truncate(call.request.0) - Has::BIAS - Has::GRADIENTS;
     let request = Request::new(Kind::Sample, kept | Has::LOD);
