@@ -7,7 +7,9 @@ use std::time::Duration;
 use ash::vk;
 use cranepipe_render::{self as render, Settings};
 
-use crate::ffi::{Allocator, LoaderData, Out, Owned, PrivateData, Result, array, entry_points, failed};
+use crate::address::{ADDRESS_SET, Addresses};
+use crate::descriptor::SetLayout;
+use crate::ffi::{Allocator, LoaderData, Out, Owned, PrivateData, Result, array, entry_points, failed, find};
 use crate::physical::extensions::{self, Enabled};
 use crate::physical::{PhysicalDevice, features};
 use crate::queue::Queue;
@@ -18,6 +20,8 @@ pub struct Device {
     pub queue: Owned<Queue>,
     pub render: Arc<render::Device>,
     pub extensions: Enabled,
+    /// Only with the `bufferDeviceAddress` feature.
+    pub addresses: Option<Arc<Addresses>>,
     private_slots: AtomicU64,
 }
 
@@ -26,9 +30,32 @@ impl Device {
         let names = array(info.enabled_extension_count, info.pp_enabled_extension_names);
         let extensions = Enabled::new(extensions::DEVICE, names)?;
         features::check(info)?;
+        let addressable = find::<vk::PhysicalDeviceVulkan12Features>(info)
+            .is_some_and(|on| on.buffer_device_address != vk::FALSE)
+            || find::<vk::PhysicalDeviceBufferDeviceAddressFeatures>(info)
+                .is_some_and(|on| on.buffer_device_address != vk::FALSE);
+        let addresses = addressable.then(Addresses::new).transpose()?;
         let render = render::Device::new(Settings::from_env());
         let queue = Owned::new(Queue::new(&render));
-        Ok(Device { loader: LoaderData::default(), queue, render, extensions, private_slots: AtomicU64::new(0) })
+        Ok(Device {
+            loader: LoaderData::default(),
+            queue,
+            render,
+            extensions,
+            addresses,
+            private_slots: AtomicU64::new(0),
+        })
+    }
+
+    /// The layout that pipelines with these sets are compiled for.
+    pub fn layout(&self, sets: &[Option<Arc<SetLayout>>]) -> render::PipelineLayout {
+        let mut sets =
+            Vec::from_iter(sets.iter().map(|set| set.as_ref().map_or_else(Arc::default, |set| set.render.clone())));
+        if let Some(addresses) = &self.addresses {
+            sets.resize(ADDRESS_SET, Arc::default());
+            sets.push(addresses.layout());
+        }
+        render::PipelineLayout { sets }
     }
 
     pub fn check(&self) -> Result {

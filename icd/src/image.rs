@@ -13,6 +13,8 @@ use crate::physical::formats::format;
 pub struct Image {
     pub layout: Layout,
     base: Option<*mut u8>,
+    /// Shaders or render passes can write its compressed blocks, through a view that sees them as texels.
+    pub blocks_are_writable: bool,
 }
 
 pub fn aspects(mask: vk::ImageAspectFlags) -> Aspects {
@@ -29,17 +31,24 @@ pub fn extent(extent: vk::Extent3D) -> [u32; 3] {
 
 impl Image {
     pub fn new(shape: ImageShape) -> Result<Image> {
-        Ok(Image { layout: Layout::new(shape).ok_or(vk::Result::ERROR_OUT_OF_DEVICE_MEMORY)?, base: None })
+        Ok(Image {
+            layout: Layout::new(shape).ok_or(vk::Result::ERROR_OUT_OF_DEVICE_MEMORY)?,
+            base: None,
+            blocks_are_writable: false,
+        })
     }
 
     fn from_info(info: &vk::ImageCreateInfo) -> Result<Image> {
-        Image::new(ImageShape {
+        let image = Image::new(ImageShape {
             format: format(info.format)?,
             extent: extent(info.extent),
             levels: info.mip_levels,
             layers: info.array_layers,
             samples: info.samples.as_raw(),
-        })
+        })?;
+        let blocks_are_writable = info.flags.contains(vk::ImageCreateFlags::BLOCK_TEXEL_VIEW_COMPATIBLE)
+            && info.usage.intersects(vk::ImageUsageFlags::STORAGE | vk::ImageUsageFlags::COLOR_ATTACHMENT);
+        Ok(Image { blocks_are_writable, ..image })
     }
 
     pub fn bind(&mut self, memory: BufferRange) -> Result {
@@ -48,6 +57,15 @@ impl Image {
         }
         self.base = Some(memory.base);
         Ok(())
+    }
+
+    pub fn levels(&self, range: &vk::ImageSubresourceRange) -> impl Iterator<Item = u32> + use<> {
+        (range.base_mip_level..self.layout.shape().levels).take(range.level_count as usize)
+    }
+
+    /// The number of layers of a range, or else of depth slices, which it always has all of.
+    pub fn layers(&self, range: &vk::ImageSubresourceRange) -> u32 {
+        if self.layout.shape().extent[2] > 1 { u32::MAX } else { range.layer_count }
     }
 
     pub fn texels(&self) -> texel::Image {

@@ -8,6 +8,7 @@
     reason = "all unsafe functions here share one contract: their arguments follow Vulkan's rules of valid usage"
 )]
 
+mod address;
 mod commands;
 mod descriptor;
 mod device;
@@ -30,6 +31,7 @@ pub use instance::{
 };
 
 const ENTRY_POINTS: &[&[ffi::EntryPoint]] = &[
+    address::ENTRY_POINTS,
     commands::ENTRY_POINTS,
     commands::bind::ENTRY_POINTS,
     commands::draw::ENTRY_POINTS,
@@ -78,11 +80,12 @@ objects! {
     Image => image::Image,
     ImageView => image::ImageView,
     Instance => instance::Instance,
+    Pipeline => pipeline::Pipeline,
     PipelineLayout => descriptor::PipelineLayout,
     RenderPass => std::sync::Arc<render_pass::RenderPass>,
     Sampler => std::sync::Arc<cranepipe_texel::Sampler>,
     Semaphore => sync::Semaphore,
-    ShaderModule => cranepipe_render::Module,
+    ShaderModule => std::sync::Arc<cranepipe_render::Module>,
     SurfaceKHR => wsi::Surface,
     SwapchainKHR => wsi::swapchain::Swapchain,
 }

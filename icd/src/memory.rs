@@ -6,6 +6,7 @@ use ash::vk;
 use cranepipe_render::{BufferRange, Memory};
 use cranepipe_texel::View;
 
+use crate::address::Address;
 use crate::device::Device;
 use crate::ffi::{Allocator, Object, Out, Owned, Result, array, entry_points, failed, find_mut};
 use crate::physical::formats::format;
@@ -18,6 +19,7 @@ pub struct Buffer {
     size: u64,
     /// Empty until memory is bound.
     pub range: BufferRange,
+    pub address: Option<Address>,
 }
 
 /// The rest of a buffer, which may be null.
@@ -76,13 +78,14 @@ entry_points!(
         *out = memory.range().size as u64;
     }
 
-    fn vkCreateBuffer(
-        _device: &Device,
-        info: &vk::BufferCreateInfo,
-        _allocator: Allocator,
-        out: Out<Buffer>,
-    ) -> Result {
-        let buffer = Buffer { size: info.size, range: BufferRange::EMPTY };
+    fn vkCreateBuffer(device: &Device, info: &vk::BufferCreateInfo, _allocator: Allocator, out: Out<Buffer>) -> Result {
+        let addresses =
+            device.addresses.as_ref().filter(|_| info.usage.contains(vk::BufferUsageFlags::SHADER_DEVICE_ADDRESS));
+        let buffer = Buffer {
+            size: info.size,
+            range: BufferRange::EMPTY,
+            address: addresses.map(|table| table.reserve()).transpose()?,
+        };
         out.put(if info.size <= MAX_ALLOCATION { Ok(buffer) } else { Err(vk::Result::ERROR_OUT_OF_DEVICE_MEMORY) })
     }
 
@@ -118,6 +121,7 @@ entry_points!(
         for info in array(count, infos) {
             let buffer = info.buffer.get_mut();
             buffer.range = info.memory.get().range().slice(info.memory_offset, buffer.size);
+            buffer.address.iter().for_each(|address| address.point_at(buffer.range));
         }
         Ok(())
     }

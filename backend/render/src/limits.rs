@@ -2,7 +2,8 @@
 
 pub use cranepipe_jit::MAX_BUFFER_RANGE;
 
-pub const MAX_SETS: usize = 8;
+/// The last is where shaders look up buffer device addresses.
+pub const MAX_SETS: usize = 9;
 pub const MAX_PUSH_CONSTANT_BYTES: usize = 256;
 pub const MAX_COLOR_ATTACHMENTS: usize = 8;
 pub const MAX_VERTEX_BINDINGS: usize = 32;

@@ -135,7 +135,7 @@ macro_rules! graphics_state {
 
         impl GraphicsState {
             /// Copies some fields from `other`.
-            pub(crate) fn take(&mut self, other: &GraphicsState, fields: Dynamic) {
+            pub fn take(&mut self, other: &GraphicsState, fields: Dynamic) {
                 $(if fields.contains(Dynamic::$flag) { self.$field.clone_from(&other.$field); })*
             }
         }

@@ -45,6 +45,7 @@ entry_points!(
         match pipeline {
             Pipeline::Graphics(pipeline) => commands.recorder.bind_graphics_pipeline(pipeline),
             Pipeline::Compute(pipeline) => commands.recorder.bind_compute_pipeline(pipeline),
+            Pipeline::Library(_) => {}
         }
     }
 

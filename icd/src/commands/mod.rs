@@ -12,6 +12,7 @@ use std::sync::Arc;
 use ash::vk;
 use cranepipe_render::{CommandList, Recorder};
 
+use crate::address::Addresses;
 use crate::descriptor::DescriptorSet;
 use crate::device::Device;
 use crate::ffi::{Allocator, LoaderData, Object, Out, Owned, Pool, Result, array, array_mut, entry_points, find};
@@ -23,6 +24,7 @@ pub type CommandPool = Pool<CommandBuffer>;
 pub struct CommandBuffer {
     loader: LoaderData,
     secondary: bool,
+    addresses: Option<Arc<Addresses>>,
     pub recorder: Recorder,
     finished: Option<Arc<CommandList>>,
     /// Of the current render pass.
@@ -47,6 +49,7 @@ impl CommandBuffer {
         *self = CommandBuffer {
             loader: std::mem::take(&mut self.loader),
             secondary: self.secondary,
+            addresses: self.addresses.take(),
             ..CommandBuffer::default()
         };
     }
@@ -68,13 +71,14 @@ entry_points!(
     fn vkTrimCommandPool(_device: &Device) {}
 
     fn vkAllocateCommandBuffers(
-        _device: &Device,
+        device: &Device,
         info: &vk::CommandBufferAllocateInfo,
         out: *mut vk::CommandBuffer,
     ) -> Result {
         let (pool, secondary) = (info.command_pool.get_mut(), info.level == vk::CommandBufferLevel::SECONDARY);
-        array_mut(info.command_buffer_count, out)
-            .fill_with(|| pool.add(CommandBuffer { secondary, ..Default::default() }));
+        array_mut(info.command_buffer_count, out).fill_with(|| {
+            pool.add(CommandBuffer { secondary, addresses: device.addresses.clone(), ..Default::default() })
+        });
         Ok(())
     }
 
@@ -89,6 +93,7 @@ entry_points!(
 
     fn vkBeginCommandBuffer(commands: &mut CommandBuffer, info: &vk::CommandBufferBeginInfo) -> Result {
         commands.reset();
+        commands.addresses.iter().for_each(|addresses| addresses.bind(&mut commands.recorder));
         if commands.secondary && info.flags.contains(vk::CommandBufferUsageFlags::RENDER_PASS_CONTINUE) {
             let inherited = &*info.p_inheritance_info;
             commands.view_mask = match inherited.render_pass.optional() {

@@ -1,16 +1,48 @@
-//! Barriers and events. Commands run in order and images have one layout, so what a barrier covers does not matter.
+//! Barriers and events. Commands run in order and images have one layout, so stages and accesses do not matter.
+
+use ash::vk;
 
 use super::CommandBuffer;
-use crate::ffi::{array, entry_points};
+use crate::ffi::{Object, array, entry_points};
 use crate::sync::Flag;
 
+impl CommandBuffer {
+    /// Compressed images are sampled from a decompressed plane, which must follow what was written into their blocks.
+    unsafe fn image_barrier(&mut self, image: vk::Image, range: &vk::ImageSubresourceRange) {
+        let image = image.get();
+        if image.blocks_are_writable {
+            let parts = image
+                .levels(range)
+                .filter_map(|level| image.texels().decompress(level, range.base_array_layer, image.layers(range)));
+            parts.for_each(|transfer| self.recorder.transfer(transfer));
+        }
+    }
+}
+
 entry_points!(
-    fn vkCmdPipelineBarrier2(commands: &mut CommandBuffer) {
+    fn vkCmdPipelineBarrier2(commands: &mut CommandBuffer, info: &vk::DependencyInfo) {
         commands.recorder.barrier();
+        for barrier in array(info.image_memory_barrier_count, info.p_image_memory_barriers) {
+            commands.image_barrier(barrier.image, &barrier.subresource_range);
+        }
     }
 
-    fn vkCmdPipelineBarrier(commands: &mut CommandBuffer) {
-        vkCmdPipelineBarrier2(commands);
+    fn vkCmdPipelineBarrier(
+        commands: &mut CommandBuffer,
+        _source_stages: u32,
+        _stages: u32,
+        _flags: u32,
+        _memory_count: u32,
+        _memory: *const (),
+        _buffer_count: u32,
+        _buffers: *const (),
+        image_count: u32,
+        images: *const vk::ImageMemoryBarrier,
+    ) {
+        commands.recorder.barrier();
+        array(image_count, images)
+            .iter()
+            .for_each(|barrier| commands.image_barrier(barrier.image, &barrier.subresource_range));
     }
 
     fn vkCmdSetEvent2(commands: &mut CommandBuffer, event: &Flag) {

@@ -13,6 +13,10 @@ use crate::memory::{Buffer, rest};
 use crate::sampler::filter;
 
 /// Layers and depth slices share the third coordinate, which lets 2D arrays and 3D images be copied into each other.
+fn origin(layers: &vk::ImageSubresourceLayers, offset: vk::Offset3D) -> [u32; 3] {
+    [offset.x as u32, offset.y as u32, (offset.z as u32).saturating_add(layers.base_array_layer)]
+}
+
 fn part(
     image: &Image,
     layers: &vk::ImageSubresourceLayers,
@@ -20,8 +24,10 @@ fn part(
     offset: vk::Offset3D,
     size: [u32; 3],
 ) -> Surface {
-    let origin = [offset.x as u32, offset.y as u32, (offset.z as u32).saturating_add(layers.base_array_layer)];
-    image.texels().surface(aspect, layers.mip_level).region(origin, [size[0], size[1], size[2].max(layers.layer_count)])
+    image
+        .texels()
+        .surface(aspect, layers.mip_level)
+        .region(origin(layers, offset), [size[0], size[1], size[2].max(layers.layer_count)])
 }
 
 /// The two versions of a region name their fields alike.
@@ -32,6 +38,21 @@ macro_rules! newer {
 }
 
 impl CommandBuffer {
+    /// Follows a copy from `source` into an image, since compressed ones are sampled from a decompressed plane.
+    fn decompress(
+        &mut self,
+        image: &Image,
+        layers: &vk::ImageSubresourceLayers,
+        offset: vk::Offset3D,
+        source: Surface,
+    ) {
+        let ([columns, rows, slices], [width, height]) = (source.blocks(), image.layout.shape().format.info().block);
+        let size = [columns * u32::from(width), rows * u32::from(height), slices];
+        if let Some(transfer) = image.texels().decompress_region(layers.mip_level, origin(layers, offset), size) {
+            self.recorder.transfer(transfer);
+        }
+    }
+
     fn copy_buffer(&mut self, source: &Buffer, destination: &Buffer, region: &vk::BufferCopy2) {
         self.recorder.copy_buffer(
             source.range.slice(region.src_offset, region.size),
@@ -56,6 +77,7 @@ impl CommandBuffer {
                 source,
                 part(destination, &region.dst_subresource, to, region.dst_offset, [u32::MAX; 3]),
             ));
+            self.decompress(destination, &region.dst_subresource, region.dst_offset, source);
         }
     }
 
@@ -70,14 +92,20 @@ impl CommandBuffer {
             region.buffer_row_length,
             region.buffer_image_height,
         );
-        if rows.span() <= memory.size {
-            self.recorder.transfer(if to_image { Transfer::copy(rows, texels) } else { Transfer::copy(texels, rows) });
+        if rows.span() > memory.size {
+            return;
+        }
+        if to_image {
+            self.recorder.transfer(Transfer::copy(rows, texels));
+            self.decompress(image, &region.image_subresource, region.image_offset, rows);
+        } else {
+            self.recorder.transfer(Transfer::copy(texels, rows));
         }
     }
 
     fn blit(&mut self, source: &Image, destination: &Image, region: &vk::ImageBlit2, mode: vk::Filter) {
         let side = |image: &Image, layers: &vk::ImageSubresourceLayers, aspect, corners: [vk::Offset3D; 2]| {
-            let mut surface = image.texels().surface(aspect, layers.mip_level);
+            let mut surface = image.texels().blit_source(aspect, layers.mip_level);
             let mut corners = corners.map(|corner| [corner.x, corner.y, corner.z]);
             if image.layout.shape().layers > 1 {
                 surface = surface.layers(layers.base_array_layer, layers.layer_count);
@@ -93,12 +121,11 @@ impl CommandBuffer {
     }
 
     unsafe fn clear_image(&mut self, image: &Image, value: &vk::ClearValue, ranges: &[vk::ImageSubresourceRange]) {
-        let shape = image.layout.shape();
         for range in ranges {
-            let layers = if shape.extent[2] > 1 { u32::MAX } else { range.layer_count };
-            for level in (range.base_mip_level..shape.levels).take(range.level_count as usize) {
+            for level in image.levels(range) {
                 for aspect in aspects(range.aspect_mask).each() {
-                    let surface = image.texels().surface(aspect, level).layers(range.base_array_layer, layers);
+                    let surface =
+                        image.texels().surface(aspect, level).layers(range.base_array_layer, image.layers(range));
                     self.recorder.transfer(Transfer::clear(surface, clear_value(value, aspect)));
                 }
             }

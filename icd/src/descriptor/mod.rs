@@ -15,7 +15,7 @@ use crate::physical::properties::{MAX_DESCRIPTORS, MAX_INLINE_BLOCK};
 
 #[derive(PartialEq)]
 pub struct SetLayout {
-    render: Arc<render::SetLayout>,
+    pub render: Arc<render::SetLayout>,
     /// By their index in the set, in order.
     immutable_samplers: Vec<(usize, Arc<Sampler>)>,
     /// The bindings of inline uniform blocks, and their bytes in the set's own memory.
@@ -89,7 +89,6 @@ impl SetLayout {
 }
 
 pub struct PipelineLayout {
-    pub render: render::PipelineLayout,
     pub sets: Vec<Option<Arc<SetLayout>>>,
 }
 
@@ -167,8 +166,8 @@ entry_points!(
     ) -> Result {
         let sets =
             Vec::from_iter(array(info.set_layout_count, info.p_set_layouts).iter().map(|set| set.optional().cloned()));
-        let layouts = sets.iter().map(|set| set.as_ref().map_or_else(Arc::default, |set| set.render.clone()));
-        out.put(Ok(PipelineLayout { render: render::PipelineLayout { sets: layouts.collect() }, sets }))
+
+        out.put(Ok(PipelineLayout { sets }))
     }
 
     fn vkDestroyPipelineLayout(_device: &Device, _layout: Option<Owned<PipelineLayout>>, _allocator: Allocator) {}

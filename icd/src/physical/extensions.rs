@@ -44,10 +44,13 @@ pub const INSTANCE: &[Extension] = extensions! {
 };
 
 pub const DEVICE: &[Extension] = extensions! {
+    ext::_4444_formats,
+    ext::border_color_swizzle,
     ext::conditional_rendering [CmdBeginConditionalRendering CmdEndConditionalRendering],
     ext::custom_border_color,
     ext::depth_clip_control,
     ext::depth_clip_enable,
+    ext::descriptor_indexing,
     ext::extended_dynamic_state [
         CmdSetCullMode CmdSetFrontFace CmdSetPrimitiveTopology CmdSetViewportWithCount CmdSetScissorWithCount
         CmdBindVertexBuffers2 CmdSetDepthTestEnable CmdSetDepthWriteEnable CmdSetDepthCompareOp
@@ -57,24 +60,37 @@ pub const DEVICE: &[Extension] = extensions! {
         CmdSetRasterizerDiscardEnable CmdSetDepthBiasEnable CmdSetPrimitiveRestartEnable CmdSetLogicOp
         CmdSetPatchControlPoints
     ],
+    ext::graphics_pipeline_library,
     ext::host_query_reset [ResetQueryPool],
+    ext::image_2d_view_of_3d,
     ext::image_robustness,
     ext::index_type_uint8,
     ext::inline_uniform_block,
     ext::line_rasterization [CmdSetLineStipple],
+    ext::load_store_op_none,
     ext::pipeline_creation_cache_control,
     ext::pipeline_creation_feedback,
+    ext::primitive_topology_list_restart,
     ext::private_data [CreatePrivateDataSlot DestroyPrivateDataSlot SetPrivateData GetPrivateData],
     ext::provoking_vertex,
+    ext::robustness2,
     ext::sampler_filter_minmax,
     ext::scalar_block_layout,
     ext::separate_stencil_usage,
     ext::shader_demote_to_helper_invocation,
+    ext::shader_stencil_export,
+    ext::shader_viewport_index_layer,
     ext::subgroup_size_control,
+    ext::texel_buffer_alignment,
     ext::tooling_info [GetPhysicalDeviceToolProperties],
     ext::vertex_attribute_divisor,
     ext::vertex_input_dynamic_state [CmdSetVertexInput],
+    khr::_16bit_storage,
+    khr::_8bit_storage,
     khr::bind_memory2 [BindBufferMemory2 BindImageMemory2],
+    khr::buffer_device_address [
+        GetBufferDeviceAddress GetBufferOpaqueCaptureAddress GetDeviceMemoryOpaqueCaptureAddress
+    ],
     khr::copy_commands2 [
         CmdCopyBuffer2 CmdCopyImage2 CmdCopyBufferToImage2 CmdCopyImageToBuffer2 CmdBlitImage2 CmdResolveImage2
     ],
@@ -104,11 +120,13 @@ pub const DEVICE: &[Extension] = extensions! {
         GetDeviceBufferMemoryRequirements GetDeviceImageMemoryRequirements GetDeviceImageSparseMemoryRequirements
     ],
     khr::multiview,
+    khr::pipeline_library,
     khr::push_descriptor [CmdPushDescriptorSet CmdPushDescriptorSetWithTemplate],
     khr::relaxed_block_layout,
     khr::sampler_mirror_clamp_to_edge,
     khr::separate_depth_stencil_layouts,
     khr::shader_draw_parameters,
+    khr::shader_float16_int8,
     khr::shader_float_controls,
     khr::shader_integer_dot_product,
     khr::shader_non_semantic_info,

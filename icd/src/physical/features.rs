@@ -43,6 +43,9 @@ features! {
         multi_draw_indirect,
         draw_indirect_first_instance,
         sampler_anisotropy,
+        texture_compression_etc2,
+        texture_compression_astc_ldr,
+        texture_compression_bc,
         occlusion_query_precise,
         vertex_pipeline_stores_and_atomics,
         fragment_stores_and_atomics,
@@ -55,9 +58,18 @@ features! {
         shader_sampled_image_array_dynamic_indexing,
         shader_storage_buffer_array_dynamic_indexing,
         shader_storage_image_array_dynamic_indexing,
+        shader_float64,
+        shader_int64,
+        shader_int16,
+        shader_resource_min_lod,
+        variable_multisample_rate,
         inherited_queries,
     }
     PhysicalDeviceVulkan11Features {
+        storage_buffer16_bit_access,
+        uniform_and_storage_buffer16_bit_access,
+        storage_push_constant16,
+        storage_input_output16,
         multiview,
         shader_draw_parameters,
     } => [
@@ -71,6 +83,32 @@ features! {
     PhysicalDeviceVulkan12Features {
         sampler_mirror_clamp_to_edge,
         draw_indirect_count,
+        storage_buffer8_bit_access,
+        uniform_and_storage_buffer8_bit_access,
+        storage_push_constant8,
+        shader_float16,
+        shader_int8,
+        descriptor_indexing,
+        shader_input_attachment_array_dynamic_indexing,
+        shader_uniform_texel_buffer_array_dynamic_indexing,
+        shader_storage_texel_buffer_array_dynamic_indexing,
+        shader_uniform_buffer_array_non_uniform_indexing,
+        shader_sampled_image_array_non_uniform_indexing,
+        shader_storage_buffer_array_non_uniform_indexing,
+        shader_storage_image_array_non_uniform_indexing,
+        shader_input_attachment_array_non_uniform_indexing,
+        shader_uniform_texel_buffer_array_non_uniform_indexing,
+        shader_storage_texel_buffer_array_non_uniform_indexing,
+        descriptor_binding_uniform_buffer_update_after_bind,
+        descriptor_binding_sampled_image_update_after_bind,
+        descriptor_binding_storage_buffer_update_after_bind,
+        descriptor_binding_storage_image_update_after_bind,
+        descriptor_binding_uniform_texel_buffer_update_after_bind,
+        descriptor_binding_storage_texel_buffer_update_after_bind,
+        descriptor_binding_update_unused_while_pending,
+        descriptor_binding_partially_bound,
+        descriptor_binding_variable_descriptor_count,
+        runtime_descriptor_array,
         sampler_filter_minmax,
         scalar_block_layout,
         imageless_framebuffer,
@@ -79,8 +117,11 @@ features! {
         separate_depth_stencil_layouts,
         host_query_reset,
         timeline_semaphore,
+        buffer_device_address,
         vulkan_memory_model,
         vulkan_memory_model_device_scope,
+        shader_output_viewport_index,
+        shader_output_layer,
         subgroup_broadcast_dynamic_id,
     } => [
         PhysicalDevice8BitStorageFeatures from storage_buffer8_bit_access,
@@ -100,6 +141,7 @@ features! {
     PhysicalDeviceVulkan13Features {
         robust_image_access,
         inline_uniform_block,
+        descriptor_binding_inline_uniform_block_update_after_bind,
         pipeline_creation_cache_control,
         private_data,
         shader_demote_to_helper_invocation,
@@ -132,6 +174,13 @@ features! {
     PhysicalDeviceCustomBorderColorFeaturesEXT { custom_border_colors, custom_border_color_without_format }
     PhysicalDeviceDepthClipControlFeaturesEXT { depth_clip_control }
     PhysicalDeviceDepthClipEnableFeaturesEXT { depth_clip_enable }
+    PhysicalDevice4444FormatsFeaturesEXT { format_a4r4g4b4, format_a4b4g4r4 }
+    PhysicalDeviceBorderColorSwizzleFeaturesEXT { border_color_swizzle, border_color_swizzle_from_image }
+    PhysicalDeviceGraphicsPipelineLibraryFeaturesEXT { graphics_pipeline_library }
+    PhysicalDeviceImage2DViewOf3DFeaturesEXT { image2_d_view_of3_d, sampler2_d_view_of3_d }
+    PhysicalDevicePrimitiveTopologyListRestartFeaturesEXT { primitive_topology_list_restart }
+    PhysicalDeviceRobustness2FeaturesEXT { robust_buffer_access2, robust_image_access2, null_descriptor }
+    PhysicalDeviceTexelBufferAlignmentFeaturesEXT { texel_buffer_alignment }
     PhysicalDeviceIndexTypeUint8FeaturesKHR { index_type_uint8 }
     PhysicalDeviceLineRasterizationFeaturesKHR {
         rectangular_lines,

@@ -63,7 +63,7 @@ pub fn limits() -> vk::PhysicalDeviceLimits {
         max_memory_allocation_count: u32::MAX,
         max_sampler_allocation_count: MAX_DESCRIPTORS,
         buffer_image_granularity: 1,
-        max_bound_descriptor_sets: MAX_SETS as u32,
+        max_bound_descriptor_sets: crate::address::ADDRESS_SET as u32,
         max_per_stage_descriptor_samplers: MAX_DESCRIPTORS,
         max_per_stage_descriptor_uniform_buffers: MAX_DESCRIPTORS,
         max_per_stage_descriptor_storage_buffers: MAX_DESCRIPTORS,
@@ -174,6 +174,23 @@ pub(super) fn structures() -> Structures {
             driver_info: text(VERSION.as_bytes()),
             denorm_behavior_independence: vk::ShaderFloatControlsIndependence::NONE,
             rounding_mode_independence: vk::ShaderFloatControlsIndependence::NONE,
+            max_update_after_bind_descriptors_in_all_pools: u32::MAX,
+            robust_buffer_access_update_after_bind: TRUE,
+            max_per_stage_descriptor_update_after_bind_samplers: MAX_DESCRIPTORS,
+            max_per_stage_descriptor_update_after_bind_uniform_buffers: MAX_DESCRIPTORS,
+            max_per_stage_descriptor_update_after_bind_storage_buffers: MAX_DESCRIPTORS,
+            max_per_stage_descriptor_update_after_bind_sampled_images: MAX_DESCRIPTORS,
+            max_per_stage_descriptor_update_after_bind_storage_images: MAX_DESCRIPTORS,
+            max_per_stage_descriptor_update_after_bind_input_attachments: MAX_DESCRIPTORS,
+            max_per_stage_update_after_bind_resources: MAX_DESCRIPTORS,
+            max_descriptor_set_update_after_bind_samplers: MAX_DESCRIPTORS,
+            max_descriptor_set_update_after_bind_uniform_buffers: MAX_DESCRIPTORS,
+            max_descriptor_set_update_after_bind_uniform_buffers_dynamic: MAX_DYNAMIC_BUFFERS,
+            max_descriptor_set_update_after_bind_storage_buffers: MAX_DESCRIPTORS,
+            max_descriptor_set_update_after_bind_storage_buffers_dynamic: MAX_DYNAMIC_BUFFERS,
+            max_descriptor_set_update_after_bind_sampled_images: MAX_DESCRIPTORS,
+            max_descriptor_set_update_after_bind_storage_images: MAX_DESCRIPTORS,
+            max_descriptor_set_update_after_bind_input_attachments: MAX_DESCRIPTORS,
             supported_depth_resolve_modes: Resolve::SAMPLE_ZERO | Resolve::AVERAGE | Resolve::MIN | Resolve::MAX,
             supported_stencil_resolve_modes: Resolve::SAMPLE_ZERO | Resolve::MIN | Resolve::MAX,
             independent_resolve_none: TRUE,
@@ -214,9 +231,16 @@ pub(super) fn structures() -> Structures {
             PhysicalDeviceMaintenance4Properties from max_buffer_size,
         ]
         PhysicalDeviceCustomBorderColorPropertiesEXT { max_custom_border_color_samplers: MAX_DESCRIPTORS }
+        PhysicalDeviceGraphicsPipelineLibraryPropertiesEXT {
+            graphics_pipeline_library_independent_interpolation_decoration: TRUE,
+        }
         PhysicalDeviceLineRasterizationPropertiesKHR { line_sub_pixel_precision_bits: SUBPIXEL_BITS }
         PhysicalDeviceProvokingVertexPropertiesEXT { provoking_vertex_mode_per_pipeline: TRUE }
         PhysicalDevicePushDescriptorPropertiesKHR { max_push_descriptors: 32 }
+        PhysicalDeviceRobustness2PropertiesEXT {
+            robust_storage_buffer_access_size_alignment: 4,
+            robust_uniform_buffer_access_size_alignment: 4,
+        }
         PhysicalDeviceVertexAttributeDivisorPropertiesEXT { max_vertex_attrib_divisor: u32::MAX }
     }
 }

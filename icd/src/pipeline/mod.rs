@@ -1,6 +1,7 @@
 //! Shader modules and pipelines.
 
 pub mod cache;
+mod parts;
 pub mod state;
 
 use std::ffi::CStr;
@@ -8,9 +9,10 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use ash::vk::{self, PipelineCreateFlags as Flags, TaggedStructure};
-use cranepipe_render::{ComputePipeline, GraphicsPipeline, GraphicsPipelineDesc, Module, ShaderDesc};
+use cranepipe_render::{ComputePipeline, GraphicsPipeline, Module, ShaderDesc};
 
 use self::cache::PipelineCache;
+use self::parts::Parts;
 use crate::device::Device;
 use crate::ffi::{
     Allocator, Object, Out, Owned, Result, array, array_mut, bytes, complain, entry_points, failed, find,
@@ -19,63 +21,59 @@ use crate::ffi::{
 pub enum Pipeline {
     Graphics(Arc<GraphicsPipeline>),
     Compute(Arc<ComputePipeline>),
+    Library(Box<Parts>),
 }
 
-struct Stage<'a> {
-    module: &'a Module,
+#[derive(Clone)]
+pub struct Stage {
+    module: Arc<Module>,
     entry: String,
     specialization: Vec<(u32, u64)>,
 }
 
-impl<'a> Stage<'a> {
-    unsafe fn new(info: &vk::PipelineShaderStageCreateInfo) -> Stage<'a> {
+unsafe fn module(info: &vk::ShaderModuleCreateInfo) -> Result<Arc<Module>> {
+    Module::parse(bytes(info.code_size, info.p_code.cast())).map(Arc::new).map_err(failed)
+}
+
+impl Stage {
+    unsafe fn new(info: &vk::PipelineShaderStageCreateInfo) -> Result<Stage> {
         let specialization = info.p_specialization_info.as_ref().copied().unwrap_or_default();
         let data = bytes(specialization.data_size, specialization.p_data);
         let constant = |entry: &vk::SpecializationMapEntry| {
             let bytes = data.iter().skip(entry.offset as usize).take(entry.size.min(size_of::<u64>()));
             (entry.constant_id, bytes.rev().fold(0, |bits, &byte| (bits << 8) | u64::from(byte)))
         };
-        Stage {
-            module: info.module.get(),
+        Ok(Stage {
+            module: match info.module.optional() {
+                Some(module) => module.clone(),
+                None => {
+                    module(find(info).ok_or_else(|| complain(vk::Result::ERROR_UNKNOWN, "a stage has no shader"))?)?
+                }
+            },
             entry: CStr::from_ptr(info.p_name).to_string_lossy().into_owned(),
             specialization: array(specialization.map_entry_count, specialization.p_map_entries)
                 .iter()
                 .map(constant)
                 .collect(),
-        }
+        })
     }
 
     fn desc(&self) -> ShaderDesc<'_> {
-        ShaderDesc { module: self.module, entry: Some(&self.entry), specialization: &self.specialization }
+        ShaderDesc { module: &self.module, entry: Some(&self.entry), specialization: &self.specialization }
     }
 }
 
 unsafe fn graphics(device: &Device, info: &vk::GraphicsPipelineCreateInfo) -> Result<Pipeline> {
-    let (mut vertex, mut fragment) = (None, None);
-    for stage in array(info.stage_count, info.p_stages) {
-        match stage.stage {
-            vk::ShaderStageFlags::VERTEX => vertex = Some(Stage::new(stage)),
-            vk::ShaderStageFlags::FRAGMENT => fragment = Some(Stage::new(stage)),
-            other => {
-                return Err(complain(vk::Result::ERROR_UNKNOWN, format_args!("the stage {other:?} is not supported")));
-            }
-        }
+    let parts = Parts::new(info)?;
+    if info.flags.contains(Flags::LIBRARY_KHR) {
+        Ok(Pipeline::Library(Box::new(parts)))
+    } else {
+        parts.link(device).map(Pipeline::Graphics)
     }
-    let vertex = vertex.ok_or_else(|| complain(vk::Result::ERROR_UNKNOWN, "a pipeline has no vertex shader"))?;
-    let (state, dynamic) = state::read(info);
-    let desc = GraphicsPipelineDesc {
-        layout: &info.layout.get().render,
-        vertex: vertex.desc(),
-        fragment: fragment.as_ref().map(Stage::desc),
-        state,
-        dynamic,
-        flip_y: None,
-    };
-    GraphicsPipeline::new(&device.render, desc).map(Pipeline::Graphics).map_err(failed)
 }
 
 unsafe fn compute(device: &Device, info: &vk::ComputePipelineCreateInfo) -> Result<Pipeline> {
-    let (layout, stage) = (&info.layout.get().render, Stage::new(&info.stage));
+    let (layout, stage) = (&device.layout(&info.layout.get().sets), Stage::new(&info.stage)?);
     ComputePipeline::new(&device.render, layout, stage.desc()).map(Pipeline::Compute).map_err(failed)
 }
 
@@ -116,12 +114,12 @@ entry_points!(
         _device: &Device,
         info: &vk::ShaderModuleCreateInfo,
         _allocator: Allocator,
-        out: Out<Module>,
+        out: Out<Arc<Module>>,
     ) -> Result {
-        out.put(Module::parse(bytes(info.code_size, info.p_code.cast())).map_err(failed))
+        out.put(module(info))
     }
 
-    fn vkDestroyShaderModule(_device: &Device, _module: Option<Owned<Module>>, _allocator: Allocator) {}
+    fn vkDestroyShaderModule(_device: &Device, _module: Option<Owned<Arc<Module>>>, _allocator: Allocator) {}
 
     fn vkCreateGraphicsPipelines(
         device: &Device,

@@ -1,6 +1,6 @@
 //! Reads a graphics pipeline's fixed-function state. Commands that set the same state share its conversions.
 
-use ash::vk::{self, DynamicState as D, FALSE};
+use ash::vk::{self, DynamicState as D, FALSE, GraphicsPipelineLibraryFlagsEXT as Part};
 use cranepipe_render::state::*;
 
 use crate::ffi::{Object, array, find, listed};
@@ -74,42 +74,63 @@ pub fn set_vertex_input(
     state.attributes = attributes.iter().filter_map(attribute).collect();
 }
 
-/// Vulkan lets the pointers to state that cannot matter be invalid, so those are not followed.
-pub unsafe fn read(info: &vk::GraphicsPipelineCreateInfo) -> (GraphicsState, Dynamic) {
+pub unsafe fn dynamic(info: &vk::GraphicsPipelineCreateInfo) -> Dynamic {
     let states =
         info.p_dynamic_state.as_ref().map_or(&[][..], |info| array(info.dynamic_state_count, info.p_dynamic_states));
-    let dynamic: Dynamic = DYNAMIC.iter().filter(|entry| states.contains(&entry.0)).map(|entry| entry.1).collect();
-    let mut state = GraphicsState::default();
-    if !dynamic.contains(Dynamic::ATTRIBUTES) {
-        info.p_vertex_input_state.as_ref().inspect(|info| read_vertex_input(&mut state, info));
+    DYNAMIC.iter().filter(|entry| states.contains(&entry.0)).map(|entry| entry.1).collect()
+}
+
+/// Reads some parts, and returns those of them that matter. Pointers to state that cannot matter may be invalid.
+pub unsafe fn read(
+    info: &vk::GraphicsPipelineCreateInfo,
+    parts: Part,
+    state: &mut GraphicsState,
+    dynamic: Dynamic,
+) -> Part {
+    if parts.contains(Part::VERTEX_INPUT_INTERFACE) {
+        if !dynamic.contains(Dynamic::ATTRIBUTES) {
+            info.p_vertex_input_state.as_ref().inspect(|info| read_vertex_input(state, info));
+        }
+        if let Some(info) = info.p_input_assembly_state.as_ref() {
+            state.topology = listed(Topology::ALL, info.topology.as_raw());
+            state.primitive_restart = info.primitive_restart_enable != FALSE;
+        }
     }
-    if let Some(info) = info.p_input_assembly_state.as_ref() {
-        state.topology = listed(Topology::ALL, info.topology.as_raw());
-        state.primitive_restart = info.primitive_restart_enable != FALSE;
+    if parts.contains(Part::PRE_RASTERIZATION_SHADERS) {
+        info.p_rasterization_state.as_ref().inspect(|info| read_rasterization(state, info));
     }
-    info.p_rasterization_state.as_ref().inspect(|info| read_rasterization(&mut state, info));
     if state.rasterizer_discard && !dynamic.contains(Dynamic::RASTERIZER_DISCARD) {
-        return (state, dynamic);
+        return parts & (Part::VERTEX_INPUT_INTERFACE | Part::PRE_RASTERIZATION_SHADERS);
     }
-    info.p_viewport_state.as_ref().inspect(|info| read_viewports(&mut state, info, dynamic));
-    info.p_multisample_state.as_ref().inspect(|info| read_multisample(&mut state, info));
-    let (color, depth_stencil) = match info.render_pass.optional() {
+    if parts.contains(Part::PRE_RASTERIZATION_SHADERS) {
+        info.p_viewport_state.as_ref().inspect(|info| read_viewports(state, info, dynamic));
+    }
+    let has_output = parts.contains(Part::FRAGMENT_OUTPUT_INTERFACE);
+    if parts.contains(Part::FRAGMENT_SHADER) && attachments(info, has_output).1 {
+        info.p_depth_stencil_state.as_ref().inspect(|info| read_depth_stencil(state, info));
+    }
+    if has_output {
+        info.p_multisample_state.as_ref().inspect(|info| read_multisample(state, info));
+        if attachments(info, has_output).0 {
+            info.p_color_blend_state.as_ref().inspect(|info| read_blend(state, info));
+        }
+    }
+    parts
+}
+
+/// Whether there may be colour attachments, and one for depth or stencil.
+unsafe fn attachments(info: &vk::GraphicsPipelineCreateInfo, has_formats: bool) -> (bool, bool) {
+    match info.render_pass.optional() {
         Some(pass) => {
             let subpass = &pass.subpasses[info.subpass as usize];
             (subpass.draws_color(), subpass.depth_stencil.attachment != vk::ATTACHMENT_UNUSED)
         }
+        None if !has_formats => (true, true),
         None => find::<vk::PipelineRenderingCreateInfo>(info).map_or((false, false), |formats| {
             let depth_stencil = [formats.depth_attachment_format, formats.stencil_attachment_format];
             (formats.color_attachment_count > 0, depth_stencil != [vk::Format::UNDEFINED; 2])
         }),
-    };
-    if depth_stencil {
-        info.p_depth_stencil_state.as_ref().inspect(|info| read_depth_stencil(&mut state, info));
     }
-    if color {
-        info.p_color_blend_state.as_ref().inspect(|info| read_blend(&mut state, info));
-    }
-    (state, dynamic)
 }
 
 unsafe fn read_vertex_input(state: &mut GraphicsState, info: &vk::PipelineVertexInputStateCreateInfo) {

@@ -1,0 +1,107 @@
+//! The four parts of a graphics pipeline. A library keeps some, and shaders are compiled when all come together.
+
+use std::sync::Arc;
+
+use ash::vk::{self, GraphicsPipelineLibraryFlagsEXT as Part};
+use cranepipe_render::state::{Dynamic, GraphicsState};
+use cranepipe_render::{GraphicsPipeline, GraphicsPipelineDesc};
+
+use super::{Pipeline, Stage, state};
+use crate::descriptor::SetLayout;
+use crate::device::Device;
+use crate::ffi::{Object, Result, array, complain, failed, find};
+
+#[derive(Default)]
+pub struct Parts {
+    present: Part,
+    state: GraphicsState,
+    dynamic: Dynamic,
+    sets: Vec<Option<Arc<SetLayout>>>,
+    vertex: Option<Stage>,
+    fragment: Option<Stage>,
+}
+
+/// The state that belongs to some parts.
+fn fields(parts: Part) -> Dynamic {
+    use Dynamic as D;
+    let input = D::ATTRIBUTES | D::STRIDES | D::TOPOLOGY | D::PRIMITIVE_RESTART;
+    let depth = D::DEPTH_TEST | D::DEPTH_WRITE | D::DEPTH_COMPARE | D::DEPTH_BOUNDS_TEST | D::DEPTH_BOUNDS;
+    let stencil =
+        D::STENCIL_TEST | D::STENCIL_OPS | D::STENCIL_COMPARE_MASK | D::STENCIL_WRITE_MASK | D::STENCIL_REFERENCE;
+    let multisample = D::SAMPLES | D::SAMPLE_SHADING | D::SAMPLE_MASK | D::ALPHA_TO_COVERAGE | D::ALPHA_TO_ONE;
+    let output = multisample | D::LOGIC_OP | D::BLEND | D::COLOR_WRITE_MASK | D::BLEND_CONSTANTS;
+    let table = [
+        (Part::VERTEX_INPUT_INTERFACE, input),
+        (Part::PRE_RASTERIZATION_SHADERS, !(input | depth | stencil | output)),
+        (Part::FRAGMENT_SHADER, depth | stencil),
+        (Part::FRAGMENT_OUTPUT_INTERFACE, output),
+    ];
+    table.into_iter().filter(|row| parts.contains(row.0)).map(|row| row.1).collect()
+}
+
+impl Parts {
+    pub unsafe fn new(info: &vk::GraphicsPipelineCreateInfo) -> Result<Parts> {
+        let libraries = find::<vk::PipelineLibraryCreateInfoKHR>(info)
+            .map_or(&[][..], |info| array(info.library_count, info.p_libraries));
+        let whole = libraries.is_empty() && !info.flags.contains(vk::PipelineCreateFlags::LIBRARY_KHR);
+        let unnamed = Part::from_raw(if whole { u32::MAX } else { 0 });
+        let mut own = find::<vk::GraphicsPipelineLibraryCreateInfoEXT>(info).map_or(unnamed, |info| info.flags);
+        let mut parts = Parts::default();
+        for library in libraries {
+            if let Pipeline::Library(library) = library.get() {
+                parts.add(library);
+            }
+        }
+        own &= !parts.present;
+        parts.dynamic |= state::dynamic(info) & fields(own);
+        let own = state::read(info, own, &mut parts.state, parts.dynamic);
+        parts.present |= own;
+        parts.add_sets(info.layout.optional().map_or(&[], |layout| &layout.sets));
+        let has_shaders = own.intersects(Part::PRE_RASTERIZATION_SHADERS | Part::FRAGMENT_SHADER);
+        for stage in array(if has_shaders { info.stage_count } else { 0 }, info.p_stages) {
+            let (part, place) = match stage.stage {
+                vk::ShaderStageFlags::VERTEX => (Part::PRE_RASTERIZATION_SHADERS, &mut parts.vertex),
+                vk::ShaderStageFlags::FRAGMENT => (Part::FRAGMENT_SHADER, &mut parts.fragment),
+                other => {
+                    return Err(complain(
+                        vk::Result::ERROR_UNKNOWN,
+                        format_args!("the stage {other:?} is not supported"),
+                    ));
+                }
+            };
+            if own.contains(part) {
+                *place = Some(Stage::new(stage)?);
+            }
+        }
+        Ok(parts)
+    }
+
+    fn add(&mut self, other: &Parts) {
+        self.present |= other.present;
+        self.state.take(&other.state, fields(other.present));
+        self.dynamic |= other.dynamic;
+        self.add_sets(&other.sets);
+        self.vertex = self.vertex.take().or_else(|| other.vertex.clone());
+        self.fragment = self.fragment.take().or_else(|| other.fragment.clone());
+    }
+
+    /// A library may leave out the sets that it does not use.
+    fn add_sets(&mut self, sets: &[Option<Arc<SetLayout>>]) {
+        self.sets.resize(self.sets.len().max(sets.len()), None);
+        self.sets.iter_mut().zip(sets).filter(|(_, set)| set.is_some()).for_each(|(own, set)| own.clone_from(set));
+    }
+
+    pub fn link(self, device: &Device) -> Result<Arc<GraphicsPipeline>> {
+        let vertex =
+            self.vertex.ok_or_else(|| complain(vk::Result::ERROR_UNKNOWN, "a pipeline has no vertex shader"))?;
+        let desc = GraphicsPipelineDesc {
+            layout: &device.layout(&self.sets),
+            vertex: vertex.desc(),
+            fragment: self.fragment.as_ref().map(Stage::desc),
+            state: self.state,
+            dynamic: self.dynamic,
+            flip_y: None,
+        };
+        GraphicsPipeline::new(&device.render, desc).map_err(failed)
+    }
+}
