@@ -16,6 +16,8 @@ pub enum Descriptor<'a> {
     Texture(&'a Image, vk::Sampler),
     Textures(&'a [Image], vk::Sampler),
     StorageImage(&'a Image),
+    /// Only fragment shaders see it.
+    InputAttachment(&'a Image),
 }
 
 #[derive(Clone, Copy)]
@@ -132,12 +134,17 @@ impl Gpu {
             Descriptor::Storage(whole) => (Type::STORAGE_BUFFER, buffer(whole, vk::WHOLE_SIZE), vec![]),
             Descriptor::Texture(image, sampler) => (Type::COMBINED_IMAGE_SAMPLER, vec![], images(&[*image], sampler)),
             Descriptor::Textures(array, sampler) => (Type::COMBINED_IMAGE_SAMPLER, vec![], images(array, sampler)),
+            Descriptor::InputAttachment(image) => {
+                (Type::INPUT_ATTACHMENT, vec![], images(&[*image], vk::Sampler::null()))
+            }
             Descriptor::StorageImage(image) => (Type::STORAGE_IMAGE, vec![], images(&[*image], vk::Sampler::null())),
         }));
         let (mut bindings, mut sizes, mut writes) = (Vec::new(), Vec::new(), Vec::new());
         for (binding, &(ty, ref buffers, ref images)) in (0..).zip(&contents) {
             let descriptor_count = (buffers.len() + images.len()) as u32;
-            let layout = vk::DescriptorSetLayoutBinding::default().stage_flags(vk::ShaderStageFlags::ALL);
+            let stages =
+                if ty == Type::INPUT_ATTACHMENT { vk::ShaderStageFlags::FRAGMENT } else { vk::ShaderStageFlags::ALL };
+            let layout = vk::DescriptorSetLayoutBinding::default().stage_flags(stages);
             bindings.push(layout.binding(binding).descriptor_type(ty).descriptor_count(descriptor_count));
             sizes.push(vk::DescriptorPoolSize { ty, descriptor_count });
             let write = vk::WriteDescriptorSet::default().dst_binding(binding).descriptor_type(ty);

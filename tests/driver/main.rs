@@ -1,0 +1,15 @@
+//! The driver as programs see it: through the system's loader, and under the validation layer.
+//!
+//! Expected values are closed forms. To check them against another driver, name its manifest in
+//! `CRANEPIPE_TEST_MANIFEST`.
+
+#![expect(clippy::undocumented_unsafe_blocks, reason = "each is a Vulkan call on handles that the `Gpu` keeps alive")]
+
+mod attachments;
+mod bad_input;
+mod common;
+mod compute;
+mod primitives;
+mod synchronization;
+mod textures;
+mod transfers;

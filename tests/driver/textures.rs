@@ -1,0 +1,173 @@
+//! Sampling: kinds of image, filters, levels, address modes, comparisons, and arrays of samplers.
+
+use cranepipe_harness::vk::{ImageViewType as Kind, SamplerAddressMode as Address};
+use cranepipe_harness::*;
+
+use crate::common::*;
+
+fn linear() -> vk::SamplerCreateInfo<'static> {
+    let info = vk::SamplerCreateInfo::default().mag_filter(vk::Filter::LINEAR).min_filter(vk::Filter::LINEAR);
+    info.mipmap_mode(vk::SamplerMipmapMode::LINEAR).max_lod(vk::LOD_CLAMP_NONE)
+}
+
+/// Each texel holds its own x, y, and slice or layer.
+fn ramp(gpu: &Gpu, kind: Kind, extent: [u32; 3], layers: u32) -> Image {
+    let [width, height, depth] = extent;
+    let texel = |i: u32| [i % width, i / width % height, i / (width * height), 1].map(|value| value as f32);
+    let texels = Vec::from_iter((0..width * height * depth * layers).map(texel));
+    gpu.texture(ImageDesc { kind, extent, layers, ..ImageDesc::texture(FLOAT4, [1, 1]) }, &texels)
+}
+
+#[test]
+fn every_kind_of_image_is_filtered_along_its_axes() {
+    let gpu = gpu();
+    let (canvas, sampler) = (Canvas::new(&gpu), gpu.sampler(&linear()));
+    let cases = [
+        (Kind::TYPE_1D, [4, 1, 1], 1, "1D", "uv.x", [1.0, 0.0, 0.0]),
+        (Kind::TYPE_2D, [4, 4, 1], 1, "2D", "uv", [1.0, 1.0, 0.0]),
+        (Kind::TYPE_3D, [4, 4, 4], 1, "3D", "vec3(uv, 0.5)", [1.0, 1.0, 1.5]),
+        (Kind::TYPE_1D_ARRAY, [4, 1, 1], 3, "1DArray", "vec2(uv.x, 0.9)", [1.0, 0.0, 1.0]),
+        (Kind::TYPE_2D_ARRAY, [4, 4, 1], 3, "2DArray", "vec3(uv, 7)", [1.0, 1.0, 2.0]),
+    ];
+    for (kind, extent, layers, name, coord, [along_x, along_y, z]) in cases {
+        let texture = Descriptor::Texture(&ramp(&gpu, kind, extent, layers), sampler);
+        let statements = format!("vec2 uv = (p / 8 + 0.5) / 4; result = texture(t, {coord});");
+        canvas.shade(&[texture], &format!("layout(binding = 0) uniform sampler{name} t;"), &statements);
+        canvas.expect(|x, y| [along_x * x / 8.0, along_y * y / 8.0, z, 1.0]);
+    }
+}
+
+#[test]
+fn directions_choose_cube_faces() {
+    let gpu = gpu();
+    let canvas = Canvas::new(&gpu);
+    let texture = Descriptor::Texture(&ramp(&gpu, Kind::CUBE, [2, 2, 1], 6), gpu.sampler(&Default::default()));
+    let statements =
+        "int face = int(p.x) % 6; vec3 d = vec3(0.5); d[face / 2] = face % 2 == 0 ? 1 : -1; result = texture(t, d);";
+    canvas.shade(&[texture], "layout(binding = 0) uniform samplerCube t;", statements);
+    // The signs of s and t in the specification's table of cube map face selection.
+    let corners = [[0.0, 0.0], [1.0, 0.0], [1.0, 1.0], [1.0, 0.0], [1.0, 0.0], [0.0, 0.0]];
+    canvas.expect(|x, _| [corners[x as usize % 6][0], corners[x as usize % 6][1], x.floor() % 6.0, 1.0]);
+}
+
+#[test]
+fn address_modes_fold_coordinates() {
+    let gpu = gpu();
+    let (canvas, image) = (Canvas::new(&gpu), ramp(&gpu, Kind::TYPE_2D, [3, 1, 1], 1));
+    type Fold = fn(i32) -> Option<i32>;
+    let cases: [(Address, Fold); 4] = [
+        (Address::REPEAT, |i| Some(i.rem_euclid(3))),
+        (Address::MIRRORED_REPEAT, |i| Some(i.rem_euclid(6).min(5 - i.rem_euclid(6)))),
+        (Address::CLAMP_TO_EDGE, |i| Some(i.clamp(0, 2))),
+        (Address::CLAMP_TO_BORDER, |i| (0..3).contains(&i).then_some(i)),
+    ];
+    for (mode, fold) in cases {
+        let info =
+            vk::SamplerCreateInfo::default().address_mode_u(mode).border_color(vk::BorderColor::FLOAT_OPAQUE_WHITE);
+        let texture = Descriptor::Texture(&image, gpu.sampler(&info));
+        canvas.shade(
+            &[texture],
+            "layout(binding = 0) uniform sampler2D t;",
+            "result = texture(t, vec2((p.x - 8) / 3, 0.5));",
+        );
+        canvas.expect(|x, _| fold(x as i32 - 8).map_or([1.0; 4], |i| [i as f32, 0.0, 0.0, 1.0]));
+    }
+}
+
+#[test]
+fn levels_come_from_derivatives_gradients_bias_or_the_shader() {
+    let gpu = gpu();
+    let (canvas, image) =
+        (Canvas::new(&gpu), gpu.image(ImageDesc::texture(vk::Format::R32_SFLOAT, [16, 16]).mipmapped()));
+    (0..5).for_each(|level| gpu.upload(&image, level, &vec![level as f32; 256 >> (2 * level)]));
+    canvas.shade(
+        &[Descriptor::Texture(&image, gpu.sampler(&linear()))],
+        "layout(binding = 0) uniform sampler2D t;",
+        "result = vec4(texture(t, p / 4).r, texture(t, p / 8, 2).r, textureLod(t, p, floor(p.x) / 2).r,
+            textureGrad(t, p, vec2(0.125, 0), vec2(0, 0.0625)).r);",
+    );
+    canvas.expect(|x, _| [2.0, 3.0, (x.floor() / 2.0).min(4.0), 1.0]);
+}
+
+#[test]
+fn fetches_gathers_offsets_and_queries_address_texels() {
+    let gpu = gpu();
+    let canvas = Canvas::new(&gpu);
+    let textures = [Descriptor::Texture(&ramp(&gpu, Kind::TYPE_2D, [32, 20, 1], 1), gpu.sampler(&Default::default()))];
+    let declaration = "layout(binding = 0) uniform sampler2D t;";
+    canvas.shade(
+        &textures,
+        declaration,
+        "result = vec4(texelFetchOffset(t, ivec2(p), 0, ivec2(3, 1)).xy, textureSize(t, 0));",
+    );
+    canvas.expect(|x, y| [x + 2.5, y + 0.5, 32.0, 20.0]);
+    canvas.shade(
+        &textures,
+        declaration,
+        "vec2 uv = (p + 0.5) / vec2(32, 20); result = textureGather(t, uv) + 100 * textureGather(t, uv, 1);",
+    );
+    canvas.expect(|x, y| {
+        [(0.0, 1.0), (1.0, 1.0), (1.0, 0.0), (0.0, 0.0)].map(|(i, j)| x.floor() + i + 100.0 * (y.floor() + j))
+    });
+}
+
+#[test]
+fn depth_is_compared_before_it_is_filtered() {
+    let gpu = gpu();
+    let canvas = Canvas::new(&gpu);
+    let image = gpu.texture(ImageDesc::texture(vk::Format::D32_SFLOAT, [2, 1]), &[0.25f32, 0.75]);
+    let sampler = gpu.sampler(&linear().compare_enable(true).compare_op(vk::CompareOp::LESS));
+    let declaration = "layout(binding = 0) uniform sampler2DShadow t;";
+    canvas.shade(
+        &[Descriptor::Texture(&image, sampler)],
+        declaration,
+        "result = vec4(texture(t, vec3(0.5, 0.5, p.x / 16)));",
+    );
+    canvas.expect(|x, _| [(f32::from(x < 4.0) + f32::from(x < 12.0)) / 2.0; 4]);
+}
+
+#[test]
+fn packed_and_normalized_formats_decode() {
+    let gpu = gpu();
+    let (canvas, sampler) = (Canvas::new(&gpu), gpu.sampler(&Default::default()));
+    let cases: [(vk::Format, &[u8], Color); 7] = [
+        (vk::Format::B8G8R8A8_UNORM, &[51, 102, 255, 0], [1.0, 0.4, 0.2, 0.0]),
+        (vk::Format::R8G8_SNORM, &[0x80, 0x7f], [-1.0, 1.0, 0.0, 1.0]),
+        (vk::Format::R8G8B8A8_SRGB, &[188, 0, 255, 51], [0.503, 0.0, 1.0, 0.2]),
+        (vk::Format::B4G4R4A4_UNORM_PACK16, &0xf35cu16.to_le_bytes(), [1.0 / 3.0, 0.2, 1.0, 0.8]),
+        (vk::Format::R16G16_SFLOAT, &0xc000_3800u32.to_le_bytes(), [0.5, -2.0, 0.0, 1.0]),
+        (vk::Format::B10G11R11_UFLOAT_PACK32, &(15u32 << 6 | 16 << 17 | 14 << 27).to_le_bytes(), [1.0, 2.0, 0.5, 1.0]),
+        (vk::Format::E5B9G9R9_UFLOAT_PACK32, &(3u32 | 5 << 9 | 7 << 18 | 24 << 27).to_le_bytes(), [3.0, 5.0, 7.0, 1.0]),
+    ];
+    for (format, texel, color) in cases {
+        let texture = Descriptor::Texture(&gpu.texture(ImageDesc::texture(format, [1, 1]), texel), sampler);
+        canvas.shade(&[texture], "layout(binding = 0) uniform sampler2D t;", "result = texture(t, p);");
+        canvas.expect(|_, _| color);
+    }
+}
+
+#[test]
+fn loops_over_samplers_read_each_one() {
+    let gpu = gpu();
+    let canvas = Canvas::new(&gpu);
+    let images =
+        Vec::from_iter((0..40).map(|i| gpu.texture(ImageDesc::texture(FLOAT4, [1, 1]), &[i as f32, 1.0, 0.0, 0.0])));
+    let descriptors =
+        [Descriptor::Textures(&images, gpu.sampler(&Default::default())), Descriptor::Uniform(gpu.buffer(&[13]))];
+    let declarations = "layout(binding = 0) uniform sampler2D tex[40]; layout(binding = 1) uniform U { int n; };";
+    let sum = |count: f32| [count * (count - 1.0) / 2.0, count, 0.0, 0.0];
+    for (bound, count) in [("40", 40.0), ("n", 13.0)] {
+        canvas.shade(
+            &descriptors,
+            declarations,
+            &format!("result = vec4(0); for (int i = 0; i < {bound}; i++) result += texture(tex[i], p);"),
+        );
+        canvas.expect(|_, _| sum(count));
+    }
+    canvas.shade(
+        &descriptors,
+        declarations,
+        "result = vec4(0); for (int i = 0; i < n && i < p.x; i++) result += textureLod(tex[i], p, 0);",
+    );
+    canvas.expect(|x, _| sum(x.ceil().min(13.0)));
+}
