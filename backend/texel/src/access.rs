@@ -78,6 +78,7 @@ pub unsafe fn fetch(view: &View, Located { offsets, inside }: Located, operands:
 
 /// # Safety
 /// The view's memory must be alive.
+#[inline(always)]
 pub unsafe fn write(view: &View, Located { offsets, inside }: Located, operands: &mut Operands, mask: u32) {
     // SAFETY: the offsets of the lanes that write are inside the view.
     unsafe {

@@ -242,11 +242,14 @@ pub(crate) unsafe fn scatter_texels(bytes: u8, base: *mut u8, offsets: &Lanes, w
     macro_rules! sizes {
         ($($size:literal)*) => {
             match bytes {
-                $($size => for lane in active_lanes(mask) {
-                    let texel = each!(word in 4 => words[word].0[lane % LANES]);
-                    // SAFETY: passed on to the caller.
-                    unsafe { base.add(offsets.0[lane % LANES] as usize).copy_from_nonoverlapping(texel.as_ptr().cast(), $size) }
-                },)*
+                $($size => {
+                    let write = |lane: usize| {
+                        let (texel, offset) = (each!(word in 4 => words[word].0[lane % LANES]), offsets.0[lane % LANES]);
+                        // SAFETY: passed on to the caller.
+                        unsafe { base.add(offset as usize).copy_from_nonoverlapping(texel.as_ptr().cast(), $size) }
+                    };
+                    if mask as u16 == u16::MAX { (0..LANES).for_each(write) } else { active_lanes(mask).for_each(write) }
+                })*
                 _ => unreachable!("no format has texels of {bytes} bytes"),
             }
         };

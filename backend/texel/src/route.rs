@@ -33,6 +33,7 @@ pub struct Routes {
     /// By [`Path`].
     sample: [Routine; 5],
     fetch: Routine,
+    write: Routine,
     other: Routine,
 }
 
@@ -50,7 +51,8 @@ macro_rules! routine {
 }
 
 impl Routes {
-    pub const NULL: Routes = Routes { sample: [answer_zero; 5], fetch: answer_zero, other: answer_zero };
+    pub const NULL: Routes =
+        Routes { sample: [answer_zero; 5], fetch: answer_zero, write: answer_zero, other: answer_zero };
 
     pub fn new(cpu: Cpu, kind: ViewKind) -> Routes {
         let other = routine!(cpu, |simd, view, sampler, operands, request, mask| {
@@ -65,6 +67,7 @@ impl Routes {
             };
         }
         let plain = |routine| [routine, routine, routine, routine, other];
+        let general = Routes { sample: [other; 5], fetch: other, write: other, other };
         match kind {
             ViewKind::D2 | ViewKind::D2Array => Routes {
                 sample: [
@@ -77,11 +80,14 @@ impl Routes {
                 fetch: routine!(cpu, |simd, view, _sampler, operands, request, mask| {
                     access::fetch(view, access::locate(simd, ViewKind::D2, view, operands, request), operands, mask)
                 }, else other),
+                write: routine!(cpu, |simd, view, _sampler, operands, request, mask| {
+                    access::write(view, access::locate(simd, ViewKind::D2, view, operands, request), operands, mask)
+                }, else other),
                 other,
             },
-            ViewKind::D3 => Routes { sample: plain(sample!(Volume, Plain)), fetch: other, other },
-            ViewKind::Cube | ViewKind::CubeArray => Routes { sample: plain(sample!(Cube, Plain)), fetch: other, other },
-            ViewKind::D1 | ViewKind::D1Array => Routes { sample: [other; 5], fetch: other, other },
+            ViewKind::D3 => Routes { sample: plain(sample!(Volume, Plain)), ..general },
+            ViewKind::Cube | ViewKind::CubeArray => Routes { sample: plain(sample!(Cube, Plain)), ..general },
+            ViewKind::D1 | ViewKind::D1Array => general,
         }
     }
 }
@@ -105,6 +111,8 @@ pub unsafe extern "C" fn route(
             routes.sample[(*sampler).path as usize]
         } else if Request(request).is(Kind::Fetch) {
             routes.fetch
+        } else if Request(request).is(Kind::Write) {
+            routes.write
         } else {
             routes.other
         };

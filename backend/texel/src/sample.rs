@@ -110,7 +110,12 @@ impl Call<'_> {
     pub unsafe fn sample<S: Simd>(self, simd: S, operands: &mut Operands) {
         let Call { view, sampler, request, .. } = self;
         let integer = view.info.is_integer();
-        if sampler.anisotropic && !request.has(Has::LOD) && !self.gathers() && !integer {
+        if sampler.anisotropic
+            && !request.has(Has::LOD)
+            && !self.gathers()
+            && !integer
+            && self.is_any(self.stretch(self.squared_lengths(simd, operands)).0)
+        {
             // SAFETY: passed on to the caller.
             return unsafe { rare::anisotropic(Cpu::of(simd), self, operands) };
         }
@@ -248,13 +253,7 @@ impl Call<'_> {
         }
         // SAFETY: the caller vouches for the view's memory, and the offsets are inside it.
         unsafe { (view.kernels.read)(view, &Lanes::of(offsets), &mut operands.texel) };
-        if self.bordered() {
-            self.replace_border(outside, &mut operands.texel);
-        }
-        if self.request.has(Has::REFERENCE) {
-            let passed = self.passes(operands.texel[0].floats(simd), operands);
-            operands.texel[0].store(passed);
-        }
+        self.finish_texel(outside, operands);
         view.apply_swizzle(&mut operands.texel);
     }
 

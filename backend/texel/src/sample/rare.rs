@@ -3,7 +3,7 @@
 use super::lod::{from_fixed, log2_of_root};
 use super::{Call, Footprint, Shape, WEIGHT_ONE};
 use crate::simd::*;
-use crate::{Cpu, Has, Kind, Numeric, Operands, Reduction, Request, dispatch, each};
+use crate::{Cpu, Has, Kind, Numeric, Operands, Reduction, Request, decode_channel, dispatch, each};
 
 /// Takes the border's share out of the weights, if it has any.
 #[inline(always)]
@@ -33,14 +33,28 @@ impl Call<'_> {
         })
     }
 
+    /// Applies the border and the comparison to single texels.
     #[inline(always)]
-    pub(super) fn replace_border<S: Simd>(self, outside: mask32x16<S>, texel: &mut [Lanes; 4]) {
+    pub(super) fn finish_texel<S: Simd>(self, outside: mask32x16<S>, operands: &mut Operands) {
         let simd = outside.token();
-        if outside.any_true() {
+        if self.bordered() && outside.any_true() {
             for (index, border) in self.border() {
-                texel[index].store(outside.select(u32x16::splat(simd, border), texel[index].uints(simd)));
+                let texel = &mut operands.texel[index];
+                texel.store(outside.select(u32x16::splat(simd, border), texel.uints(simd)));
             }
         }
+        if self.request.has(Has::REFERENCE) {
+            let passed = self.passes(operands.texel[0].floats(simd), operands);
+            operands.texel[0].store(passed);
+        }
+    }
+
+    /// The lanes that need more than one sample, and the squares of their longer and their shorter step. A step that
+    /// is shorter than a texel counts as a texel, since it needs no more samples.
+    #[inline(always)]
+    pub(super) fn stretch<S: Simd>(self, [across, down]: [u32x16<S>; 2]) -> (mask32x16<S>, [f32x16<S>; 2]) {
+        let (long, short): (f32x16<S>, _) = (across.max(down).bitcast(), at_least(across.min(down).bitcast(), 1.0));
+        (long.simd_gt(short * 1.03), [long, short])
     }
 
     #[inline(always)]
@@ -56,27 +70,6 @@ impl Call<'_> {
         }
     }
 
-    /// Reads one texel of a footprint into `operands.texel`, as far as the swizzle.
-    #[inline(always)]
-    unsafe fn read_tap<S: Simd>(
-        self,
-        simd: S,
-        footprint: &Footprint,
-        row: usize,
-        column: usize,
-        operands: &mut Operands,
-    ) {
-        // SAFETY: the caller's footprint is inside the view.
-        unsafe { (self.view.kernels.read)(self.view, &footprint.offsets[row][column], &mut operands.texel) };
-        if self.bordered() {
-            self.replace_border(footprint.is_outside(simd, row, column), &mut operands.texel);
-        }
-        if self.request.has(Has::REFERENCE) {
-            let passed = self.passes(operands.texel[0].floats(simd), operands);
-            operands.texel[0].store(passed);
-        }
-    }
-
     /// "Texel Gathering".
     #[inline(always)]
     pub(super) unsafe fn gather<S: Simd>(self, simd: S, footprint: &Footprint, operands: &mut Operands) {
@@ -85,15 +78,28 @@ impl Call<'_> {
             Kind::Gather(component) if !self.request.has(Has::REFERENCE) => usize::from(component),
             _ => 0,
         };
-        let mut gathered = [Lanes::ZERO; 4];
-        for (result, (row, column)) in gathered.iter_mut().zip(ORDER) {
-            // SAFETY: passed on to the caller.
-            unsafe { self.read_tap(simd, footprint, row, column, operands) };
-            self.view.apply_swizzle(&mut operands.texel);
-            *result = operands.texel[component % 4];
+        let (view, info) = (self.view, &self.view.info);
+        let index = view.swizzle.map_or(component, |swizzle| usize::from(swizzle[component % 4]));
+        let Some(channel) = info.channels.get(index) else {
+            return operands.texel = [Lanes::splat(if index == 4 { 0 } else { info.one() }); 4];
+        };
+        let border = self.bordered().then(|| self.border().find(|&(other, _)| other == index)).flatten();
+        for (tap, (row, column)) in ORDER.into_iter().enumerate() {
+            // SAFETY: the caller's footprint is inside the view, and the channel is inside the texel.
+            let [word] = unsafe {
+                gather_words(simd, view.surface.base.add(4 * channel.word()), &footprint.offsets[row][column])
+            };
+            let mut value = decode_channel(simd, info, index, word);
+            if let Some((_, border)) = border {
+                value = footprint.is_outside(simd, row, column).select(u32x16::splat(simd, border), value);
+            }
+            if self.request.has(Has::REFERENCE) {
+                value = self.passes(value.bitcast(), operands).bitcast();
+            }
+            operands.texel[tap].store(value);
         }
-        operands.texel = gathered;
         if self.shape == Shape::Cube && footprint.outside != [[0; 2]; 2] && !self.view.info.is_integer() {
+            let gathered = operands.texel;
             for (index, (row, column)) in ORDER.into_iter().enumerate() {
                 let [own, a, b, c] = each!(step in 4 => gathered[(index + step) % 4].floats(simd));
                 operands.texel[index].store(footprint.is_outside(simd, row, column).select((a + b + c) / 3.0, own));
@@ -108,7 +114,8 @@ impl Call<'_> {
         let mut least = [f32x16::splat(simd, f32::INFINITY); 4];
         for (footprint, tap) in footprints.iter().flat_map(|footprint| (0..4).map(move |tap| (footprint, tap))) {
             // SAFETY: passed on to the caller.
-            unsafe { self.read_tap(simd, footprint, tap / 2, tap % 2, operands) };
+            unsafe { (self.view.kernels.read)(self.view, &footprint.offsets[tap / 2][tap % 2], &mut operands.texel) };
+            self.finish_texel(footprint.is_outside(simd, tap / 2, tap % 2), operands);
             let counts = footprint.weight(simd, tap / 2, tap % 2).simd_gt(0);
             for (least, value) in least.iter_mut().zip(&operands.texel) {
                 let value = value.floats(simd) * sign;
@@ -130,13 +137,13 @@ pub(super) unsafe fn anisotropic(cpu: Cpu, call: Call, operands: &mut Operands) 
 unsafe fn anisotropic_at<S: Simd>(simd: S, call: Call, operands: &mut Operands) {
     let (saved_coord, saved_lod) = (operands.coord, operands.lod);
     let [across, down] = call.squared_lengths(simd, operands);
-    let (long, short): (f32x16<S>, f32x16<S>) = (across.max(down).bitcast(), across.min(down).bitcast());
-    let limit = call.sampler.desc.max_anisotropy;
-    // Steps shorter than a texel need no more samples than one of a texel.
-    let squared_ratio = clamp(long / at_least(short, 1.0), 1.0, limit * limit);
+    let (stretched, [long, short]) = call.stretch([across, down]);
+    let (limit, one) = (call.sampler.desc.max_anisotropy, f32x16::splat(simd, 1.0));
+    let squared_ratio = stretched.select(clamp(long / short, 1.0, limit * limit), one);
     // The margin keeps rounding errors from adding a sample.
     let count = (squared_ratio.sqrt() - 0.01).ceil();
-    let lod = log2_of_root((long / squared_ratio).bitcast()) + (call.bias(simd, operands) - call.sampler.lod_bias);
+    let square = stretched.select(long / squared_ratio, long);
+    let lod = log2_of_root(square.bitcast()) + (call.bias(simd, operands) - call.sampler.lod_bias);
     let gradients = call.gradients(simd, operands);
     let step = each!(axis in 3 => across.simd_gt(down).select(gradients[0][axis], gradients[1][axis]) / count);
     operands.lod.store(from_fixed(lod));
@@ -152,7 +159,8 @@ unsafe fn anisotropic_at<S: Simd>(simd: S, call: Call, operands: &mut Operands) 
         }
         let along = count.mul_add_precise(-0.5, probe as f32 + 0.5);
         for axis in 0..call.dimensions() {
-            operands.coord[axis].store(step[axis].mul_add_precise(along, saved_coord[axis].floats(simd)));
+            let centre = saved_coord[axis].floats(simd);
+            operands.coord[axis].store(stretched.select(step[axis].mul_add_precise(along, centre), centre));
         }
         // SAFETY: the same call as the caller's, for other coordinates.
         unsafe { (call.view.routine)(call.view, call.sampler, operands, request.0, mask) };

@@ -300,6 +300,7 @@ fn implicit_levels_are_those_of_the_coarse_differences() {
     for mut case in cases(2, 300).filter(|case| !case.has.intersects(Has::LOD | Has::GRADIENTS)) {
         case.sampler.max_anisotropy = if case.sampler.lod_bias == 0.0 { 1.0 } else { 8.0 };
         let implicit = case.run(Cpu::new(512), 0xffff);
+        assert_eq!(case.run(Cpu::new(256), 1 << 5)[0].0[5], implicit[0].0[5], "other lanes changed a result");
         for axis in 0..3 {
             let coord = case.operands.coord[axis].0.map(f32::from_bits);
             case.operands.ddx[axis] = floats(|lane| coord[lane / 4 * 4 + 1] - coord[lane / 4 * 4]);
