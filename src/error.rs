@@ -38,6 +38,10 @@ pub enum Error {
     TargetInUse,
     #[error("{found} {what} are too many: the limit is {limit}")]
     Limit { what: &'static str, found: usize, limit: usize },
+    #[error("the kernel takes {expected} arguments, not {found}")]
+    Arguments { expected: usize, found: usize },
+    #[error("workgroups of {local:?} do not divide {global:?} work-items, or the kernel requires another size")]
+    WorkgroupSize { global: [u32; 3], local: [u32; 3] },
     #[error("a buffer or a texture belongs to another device")]
     OtherDevice,
     #[error("out of memory")]

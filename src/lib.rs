@@ -30,6 +30,7 @@ mod bindings;
 mod buffer;
 mod device;
 mod error;
+mod kernel;
 mod pass;
 mod picture;
 mod pipeline;
@@ -44,6 +45,7 @@ pub use cranepipe_render::state::{Blend, BlendEquation, BlendFactor, BlendOp, Cu
 pub use cranepipe_render::texel::{AddressMode, CompareOp, Filter, Format, Reduction, SamplerDesc as Sampler};
 pub use device::Device;
 pub use error::{BindingProblem, Error, Result};
+pub use kernel::{Argument, Kernel};
 pub use pass::{Draw, Pass};
 pub use picture::Picture;
 pub use pipeline::{ComputePipeline, Pipeline, PipelineDesc};

@@ -56,8 +56,12 @@ fn formula(op: Op) -> Option<(Class, Formula)> {
         Op::QuantizeToF16 => (Float, Unary(math::quantize_to_half)),
         Op::IsNan => (Float, Unary(|x| x.is_nan())),
         Op::IsInf => (Float, Unary(math::is_infinite)),
+        Op::IsFinite => (Float, Unary(|x| x.abs().less(f64::INFINITY))),
+        Op::SignBitSet => (Float, Unary(|x| x.op(ILt, 0u64))),
+        Op::Ordered => (Float, Binary(|a, b| !(a.is_nan() | b.is_nan()))),
+        Op::Unordered => (Float, Binary(|a, b| a.is_nan() | b.is_nan())),
         Op::FOrdEqual => (Float, Direct(FEq, 2)),
-        Op::FOrdNotEqual => (Float, Binary(|a, b| a.less(b) | b.less(a))),
+        Op::FOrdNotEqual | Op::LessOrGreater => (Float, Binary(|a, b| a.less(b) | b.less(a))),
         Op::FOrdLessThan => (Float, Direct(FLt, 2)),
         Op::FOrdLessThanEqual => (Float, Direct(FLe, 2)),
         Op::FOrdGreaterThan => (Float, Binary(|a, b| b.less(a))),
@@ -109,26 +113,12 @@ fn formula(op: Op) -> Option<(Class, Formula)> {
     })
 }
 
-/// The operand's class, and the operation that gives the size of the result type.
-fn conversion(op: Op) -> Option<(Class, AluOp, Class)> {
-    Some(match op {
-        Op::ConvertFToS => (Float, FToI, Integer),
-        Op::ConvertFToU => (Float, FToU, Integer),
-        Op::ConvertSToF => (Integer, IToF, Float),
-        Op::ConvertUToF => (Integer, UToF, Float),
-        Op::FConvert => (Float, FToF, Float),
-        Op::SConvert => (Integer, IToI, Integer),
-        Op::UConvert => (Integer, UToU, Integer),
-        _ => return None,
-    })
-}
-
 fn signed_modulo<'t>(a: Term<'t>, b: Term<'t>) -> Term<'t> {
     let remainder = a.op(IRem, b);
     (remainder.op(INe, 0u64) & (remainder ^ b).op(ILt, 0u64)).select(remainder.op(IAdd, b), remainder)
 }
 
-fn saturating_add<'t>(a: Term<'t>, b: Term<'t>, signed: bool) -> Term<'t> {
+pub fn saturating_add<'t>(a: Term<'t>, b: Term<'t>, signed: bool) -> Term<'t> {
     let sum = a.op(IAdd, b);
     if !signed {
         return sum.op(ULt, a).select(u64::MAX, sum);
@@ -154,12 +144,6 @@ impl Translator<'_> {
             }
             let args = self.values(inst.operands, class, formula.arity())?;
             return Ok(Tree::Leaf(self.apply(formula, &args)));
-        }
-        if let Some((from, conversion, to)) = conversion(op) {
-            let (number, shape) = self.types.numeric(ty)?;
-            require(Class::of(number) == to, WRONG_RESULT)?;
-            let value = self.value(inst.word()?, from)?;
-            return Ok(Tree::Leaf(self.compute([value], |[x]| x.convert(conversion, shape.bits))));
         }
         Ok(Tree::Leaf(match op {
             Op::IAddCarry | Op::ISubBorrow | Op::UMulExtended | Op::SMulExtended => return self.extended(op, ty, inst),

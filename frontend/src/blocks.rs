@@ -1,6 +1,6 @@
 //! An index of a function's basic blocks.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 use spirv::{LoopControl, Op};
 
@@ -29,6 +29,8 @@ pub struct BasicBlock<'a> {
     pub merge: Merge,
     /// At least as many as the branches that lead here.
     pub branches: u32,
+    /// Each label that its last instruction names, once. Known only in kernels.
+    pub successors: SmallVec<[u32; 2]>,
     /// Set when the block is translated, which happens at most once.
     pub visited: bool,
 }
@@ -44,6 +46,26 @@ pub struct Blocks<'a> {
 impl<'a> Blocks<'a> {
     pub fn get(&mut self, id: u32) -> Result<&mut BasicBlock<'a>> {
         self.blocks.get_mut(&id).ok_or(Cause::Id { id, expected: "a block of this function" })
+    }
+
+    fn link(&mut self, label: u32, op: Op, operands: &[u32]) -> Result<()> {
+        let (skip, count) = match op {
+            Op::Branch => (0, 1),
+            Op::BranchConditional => (1, 2),
+            _ => (1, usize::MAX),
+        };
+        let every = |step| operands.iter().copied().skip(skip).step_by(step).take(count);
+        // The literals of a switch have one word or two. If two, what stands where a label would is a literal's top.
+        let step = if op != Op::Switch {
+            1
+        } else if every(2).all(|id| self.blocks.contains_key(&id)) {
+            2
+        } else {
+            3
+        };
+        let mut seen = FxHashSet::default();
+        self.get(label)?.successors = every(step).filter(|&target| seen.insert(target)).collect();
+        Ok(())
     }
 
     fn note(&mut self, label: u32, mut inst: Instruction, targets: &mut SmallVec<[u32; 32]>) -> Result<()> {
@@ -73,7 +95,7 @@ impl<'a> Blocks<'a> {
 impl<'a> Translator<'a> {
     pub fn blocks(&mut self, mut instructions: Instructions<'a>) -> Result<Blocks<'a>> {
         let mut blocks = Blocks::default();
-        let mut label = 0;
+        let (mut label, mut branches) = (0, Vec::new());
         let mut targets = SmallVec::new();
         while let Some(mut inst) = instructions.next() {
             self.place = Some(inst.place);
@@ -84,13 +106,23 @@ impl<'a> Translator<'a> {
                     if blocks.blocks.is_empty() {
                         blocks.entry = label;
                     }
-                    let block = BasicBlock { instructions, merge: Merge::None, branches: 0, visited: false };
+                    let block = BasicBlock {
+                        instructions,
+                        merge: Merge::None,
+                        branches: 0,
+                        successors: SmallVec::new(),
+                        visited: false,
+                    };
                     require(blocks.blocks.insert(label, block).is_none(), "two blocks have the same label")?;
+                }
+                op @ (Op::Branch | Op::BranchConditional | Op::Switch) if self.kernel.is_some() => {
+                    branches.push((label, op, inst.operands))
                 }
                 _ => blocks.note(label, inst, &mut targets)?,
             }
         }
         require(!blocks.blocks.is_empty(), "a function has no body")?;
+        branches.into_iter().try_for_each(|(label, op, operands)| blocks.link(label, op, operands))?;
         for target in targets {
             blocks.blocks.entry(target).and_modify(|block| block.branches += 1);
         }

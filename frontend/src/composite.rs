@@ -33,7 +33,7 @@ impl Translator<'_> {
                 let [first, second] = inst.words()?;
                 let (first, second) = (self.value(first, Class::Any)?, self.value(second, Class::Any)?);
                 let (Type { bits, components: split }, other) = (self.shape(first), self.shape(second));
-                require(bits == other.bits && (1..=4).contains(&inst.operands.len()), WRONG_RESULT)?;
+                require(bits == other.bits && (1..=16).contains(&inst.operands.len()), WRONG_RESULT)?;
                 let scalars = inst.operands.iter().map(|&index| match u8::try_from(index) {
                     _ if index == UNDEFINED_COMPONENT => Ok(self.builder().extract(first, 0)),
                     Ok(index) if index < split => Ok(self.builder().extract(first, index)),
@@ -67,13 +67,14 @@ impl Translator<'_> {
             let parts = (0..).zip(ids).map(|(index, &id)| self.tree(id, self.types.part(ty, index)?));
             return Ok(Tree::Parts(parts.collect::<Result<_>>()?));
         };
-        require((1..=4).contains(&ids.len()), WRONG_RESULT)?;
+        require((1..=16).contains(&ids.len()), WRONG_RESULT)?;
         let mut scalars = Values::new();
         for &id in ids {
             let value = self.value(id, Class::of(number))?;
             require(self.shape(value).bits == shape.bits, WRONG_RESULT)?;
             scalars.extend(self.components(value));
         }
+        require(scalars.len() == shape.components.into(), WRONG_RESULT)?;
         Ok(Tree::Leaf(self.builder().vector(&scalars)))
     }
 

@@ -6,6 +6,8 @@
 //! - A continue construct stands where it is branched to. If that happens in several places, it opens the loop
 //!   instead: `loop { if !first { continue construct } first = false; header; body }`.
 
+mod unstructured;
+
 use cranepipe_ir::{self as ir, AluOp, Block, Exit, If, Loop, Node, Type, Unroll, Value, Values, VariableId};
 use rustc_hash::{FxHashMap, FxHashSet};
 use spirv::{LoopControl, Op};
@@ -14,6 +16,7 @@ use crate::blocks::{Blocks, Merge, PhiInput};
 use crate::error::{Cause, Limit, Result, require};
 use crate::object::{Class, Tree};
 use crate::reader::{Instruction, Instructions};
+use crate::structure::{self, Surroundings};
 use crate::translator::Translator;
 use crate::types::Ty;
 
@@ -67,6 +70,8 @@ struct Flow<'a> {
     blocks: Blocks<'a>,
     constructs: Vec<Construct>,
     depth: usize,
+    /// Empty unless the function is a kernel's.
+    surroundings: FxHashMap<u32, Surroundings>,
 }
 
 impl Flow<'_> {
@@ -83,13 +88,23 @@ impl Flow<'_> {
     }
 }
 
+fn unroll(control: LoopControl) -> Unroll {
+    match () {
+        () if control.contains(LoopControl::DONT_UNROLL) => Unroll::Never,
+        () if control.contains(LoopControl::UNROLL) => Unroll::Always,
+        () => Unroll::Unspecified,
+    }
+}
+
 fn yielded() -> Exit {
     Exit::Yield(Values::new())
 }
 
 impl<'a> Translator<'a> {
     pub fn control_flow(&mut self, instructions: Instructions<'a>) -> Result<Exit> {
-        let mut flow = Flow { blocks: self.blocks(instructions)?, constructs: Vec::new(), depth: 0 };
+        let mut blocks = self.blocks(instructions)?;
+        let surroundings = if self.kernel.is_some() { structure::find(&mut blocks)? } else { FxHashMap::default() };
+        let mut flow = Flow { blocks, constructs: Vec::new(), depth: 0, surroundings };
         let entry = flow.blocks.entry;
         self.sequence(&mut flow, Next::Label(entry))
     }
@@ -156,6 +171,10 @@ impl<'a> Translator<'a> {
 
     fn enter(&mut self, flow: &mut Flow<'a>, label: u32) -> Result<Next> {
         match flow.blocks.get(label)?.merge {
+            merge if let Some(around) = flow.surroundings.remove(&label) => {
+                let control = if let Merge::Loop { control, .. } = merge { control } else { LoopControl::NONE };
+                self.surrounded(flow, label, &around, unroll(control))
+            }
             Merge::Loop { merge, continuing, control } => self.repeat(flow, label, merge, continuing, control),
             _ => self.basic_block(flow, label),
         }
@@ -164,12 +183,13 @@ impl<'a> Translator<'a> {
     fn basic_block(&mut self, flow: &mut Flow<'a>, label: u32) -> Result<Next> {
         let (op, mut inst) = self.straight_line(flow, label)?;
         let merge = match flow.blocks.get(label)?.merge {
-            Merge::Selection(merge) => Some(merge),
+            Merge::Selection(merge) if self.kernel.is_none() => Some(merge),
             _ => None,
         };
         match op {
             Op::Branch => Ok(Next::Label(inst.word()?)),
             Op::BranchConditional => self.conditional(flow, merge, inst.words()?),
+            Op::Switch if self.kernel.is_some() => self.plain_switch(flow, inst),
             Op::Switch => self.switch(flow, merge.ok_or(Cause::Invalid(UNSTRUCTURED))?, inst),
             Op::Return | Op::ReturnValue => self.return_from_function(inst.optional()).map(Next::Exit),
             Op::Unreachable => Ok(Next::Exit(Exit::Unreachable)),
@@ -296,12 +316,7 @@ impl<'a> Translator<'a> {
             body.nodes.splice(..0, opening.nodes);
             self.set_flag(first, true);
         }
-        let unroll = match () {
-            () if control.contains(LoopControl::DONT_UNROLL) => Unroll::Never,
-            () if control.contains(LoopControl::UNROLL) => Unroll::Always,
-            () => Unroll::Unspecified,
-        };
-        self.finish_loop(flow, body, unroll, Some(header), merge)
+        self.finish_loop(flow, body, unroll(control), Some(header), merge)
     }
 
     /// Places the loop of the innermost construct, and after it the jumps that went through it.
@@ -334,7 +349,8 @@ impl<'a> Translator<'a> {
         Ok(Next::Label(merge))
     }
 
-    fn switch(&mut self, flow: &mut Flow<'a>, merge: u32, mut inst: Instruction) -> Result<Next> {
+    /// The selector of a switch, its cases with the default first, and the position of each label among them.
+    fn cases(&mut self, mut inst: Instruction) -> Result<(Value, Vec<Case>, FxHashMap<u32, usize>)> {
         let selector = self.counted(inst.word()?, Class::Integer, 1)?;
         let case = |label| Case { label, literals: Vec::new(), body: None, falls_into: None };
         let mut cases = vec![case(inst.word()?)];
@@ -345,6 +361,23 @@ impl<'a> Translator<'a> {
             cases.extend((position == cases.len()).then(|| case(label)));
             cases[position].literals.push(literal);
         }
+        Ok((selector, cases, positions))
+    }
+
+    fn any(&mut self, conditions: &[Value]) -> Value {
+        let mut builder = self.builder();
+        let any = conditions.iter().copied().reduce(|a, b| builder.alu(AluOp::Or, &[a, b]));
+        any.unwrap_or_else(|| builder.bool(false))
+    }
+
+    fn matches(&mut self, selector: Value, case: &Case) -> Value {
+        let equal = |&literal: &u64| self.compute([selector], |[selector]| selector.op(AluOp::IEq, literal));
+        let matches: Values = case.literals.iter().map(equal).collect();
+        self.any(&matches)
+    }
+
+    fn switch(&mut self, flow: &mut Flow<'a>, merge: u32, inst: Instruction) -> Result<Next> {
+        let (selector, mut cases, positions) = self.cases(inst)?;
         let is_body = |label: &u32| *label != merge && flow.jump(*label).is_none();
         let bodies: FxHashSet<u32> = positions.keys().copied().filter(is_body).collect();
         flow.constructs.push(Construct { cases: bodies.clone(), ..Construct::new(&[(merge, Jump::Break)], true) });
@@ -365,18 +398,8 @@ impl<'a> Translator<'a> {
 
     /// Orders the cases so that each stands right before the one that it falls into. The default is `cases[0]`.
     fn place_cases(&mut self, selector: Value, cases: &mut [Case], positions: &FxHashMap<u32, usize>) -> Result<()> {
-        let any = |this: &mut Self, conditions: &[Value]| {
-            let mut builder = this.builder();
-            let any = conditions.iter().copied().reduce(|a, b| builder.alu(AluOp::Or, &[a, b]));
-            any.unwrap_or_else(|| builder.bool(false))
-        };
-        let mut conditions = Vec::with_capacity(cases.len());
-        for case in &cases[1..] {
-            let equal = |&literal: &u64| self.compute([selector], |[selector]| selector.op(AluOp::IEq, literal));
-            let matches: Values = case.literals.iter().map(equal).collect();
-            conditions.push(any(self, &matches));
-        }
-        let matched = any(self, &conditions);
+        let mut conditions: Vec<_> = cases[1..].iter().map(|case| self.matches(selector, case)).collect();
+        let matched = self.any(&conditions);
         conditions.insert(0, self.builder().alu(AluOp::Not, &[matched]));
 
         let entered_from_above: FxHashSet<u32> = cases.iter().filter_map(|case| case.falls_into).collect();
@@ -390,13 +413,13 @@ impl<'a> Translator<'a> {
                 let body = cases[position].body.take().ok_or(Cause::Invalid(UNSTRUCTURED))?;
                 self.push_if(entered, body, Block::empty(yielded()));
                 let Some(&next) = cases[position].falls_into.and_then(|label| positions.get(&label)) else { break };
-                (position, entered) = (next, any(self, &[entered, conditions[next]]));
+                (position, entered) = (next, self.any(&[entered, conditions[next]]));
             }
         }
         require(cases.iter().all(|case| case.body.is_none()), UNSTRUCTURED)
     }
 
-    fn push_if(&mut self, condition: Value, then_block: Block, else_block: Block) {
+    pub fn push_if(&mut self, condition: Value, then_block: Block, else_block: Block) {
         self.body.nodes.push(Node::If(Box::new(If { condition, then_block, else_block, results: Values::new() })));
     }
 

@@ -4,8 +4,10 @@ use spirv::{AddressingModel, BuiltIn, Capability, Decoration, ExecutionMode, Op}
 
 use crate::error::{Cause, Result, require, unsupported};
 use crate::functions::Callee;
+use crate::kernel::InlineSampler;
 use crate::reader::{Instruction, Instructions};
 use crate::translator::{Item, Translator};
+use crate::types::Handle;
 
 /// `Geometry` and `Tessellation` are here because fragment shaders declare them to read `Layer` and `PrimitiveId`.
 const CAPABILITIES: &[Capability] = {
@@ -87,6 +89,15 @@ const CAPABILITIES: &[Capability] = {
         VulkanMemoryModel,
         VulkanMemoryModelDeviceScope,
         DemoteToHelperInvocation,
+        PhysicalStorageBufferAddresses,
+        Addresses,
+        Linkage,
+        Kernel,
+        Vector16,
+        Float16Buffer,
+        ImageBasic,
+        ImageReadWrite,
+        LiteralSampler,
         DotProduct,
         DotProductInputAll,
         DotProductInput4x8Bit,
@@ -109,7 +120,9 @@ impl<'a> Translator<'a> {
                     }
                 }
                 Op::MemoryModel => match inst.enumerant(AddressingModel::from_u32)? {
-                    AddressingModel::Logical => {}
+                    AddressingModel::Logical if self.kernel.is_none() => {}
+                    AddressingModel::PhysicalStorageBuffer64 if self.kernel.is_none() => self.has_addresses = true,
+                    AddressingModel::Physical32 | AddressingModel::Physical64 if self.kernel.is_some() => {}
                     model => return Err(unsupported("addressing model", model)),
                 },
                 Op::ExtInstImport => self.import(inst)?,
@@ -129,6 +142,16 @@ impl<'a> Translator<'a> {
                     instructions.find(|inst| inst.place.opcode == Op::FunctionEnd as u16);
                 }
                 Op::ExtInst | Op::ExtInstWithForwardRefsKHR if self.is_non_semantic(inst) => {}
+                Op::ConstantSampler if self.kernel.is_some() => {
+                    let [ty, id] = inst.words()?;
+                    let (addressing, [normalized, filter]) =
+                        (inst.enumerant(spirv::SamplerAddressingMode::from_u32)?, inst.words()?);
+                    let (ty, sampler) =
+                        (self.ty(ty)?, InlineSampler { addressing, normalized: normalized != 0, linear: filter != 0 });
+                    require(matches!(self.types[ty].handle, Some(Handle::Sampler)), "a sampler has another type")?;
+                    self.define(id, Item::InlineSampler(ty, sampler))?;
+                }
+                Op::TypeForwardPointer => self.declare_ahead(inst)?,
                 Op::Nop | Op::Extension | Op::EntryPoint => {}
                 op if op.is_debug() => {}
                 op if op.is_annotation() => self.decorations.read(op, inst)?,
@@ -142,7 +165,11 @@ impl<'a> Translator<'a> {
                 _ => return Err(Cause::Invalid("this instruction belongs in a function")),
             }
         }
+        let sized = modes.iter().any(|mode| mode.operands.first() == Some(&(ExecutionMode::LocalSize as u32)));
         modes.into_iter().try_for_each(|mode| self.execution_mode(mode))?;
+        if self.kernel.is_some() {
+            self.size_workgroup(sized);
+        }
         self.place = None;
         if let Some(id) = workgroup_size {
             let size: [u64; 3] = self.constant_bits(id)?[..]
@@ -157,7 +184,10 @@ impl<'a> Translator<'a> {
         let id = inst.word()?;
         match inst.string()?.as_str() {
             "GLSL.std.450" => self.define(id, Item::Glsl),
-            name if name.starts_with("NonSemantic.") => self.define(id, Item::NonSemantic),
+            "OpenCL.std" if self.kernel.is_some() => self.define(id, Item::OpenCl),
+            name if name.starts_with("NonSemantic.") || name.contains("DebugInfo") || name == "SPIRV.debug" => {
+                self.define(id, Item::NonSemantic)
+            }
             name => Err(unsupported("instruction set", name)),
         }
     }
@@ -174,7 +204,8 @@ impl<'a> Translator<'a> {
             }
             EarlyFragmentTests => self.shader.modes.early_fragment_tests = true,
             OriginUpperLeft | DepthReplacing | DepthGreater | DepthLess | DepthUnchanged | StencilRefReplacingEXT => {}
-            SignedZeroInfNanPreserve | RoundingModeRTE | SubgroupUniformControlFlowKHR => {}
+            SignedZeroInfNanPreserve => self.all_exact = true,
+            RoundingModeRTE | SubgroupUniformControlFlowKHR | ContractionOff | LocalSizeHint | VecTypeHint => {}
             mode => return Err(unsupported("execution mode", mode)),
         }
         Ok(())

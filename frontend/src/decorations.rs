@@ -56,7 +56,9 @@ impl Decorations {
         let layout = matches!(decoration, BufferBlock | RowMajor | ArrayStride | MatrixStride | Offset);
         let place = matches!(decoration, BuiltIn | Location | Component | Index | Binding | DescriptorSet | SpecId);
         let qualifier = matches!(decoration, NoPerspective | Flat | Centroid | Sample | Invariant | NoContraction);
-        if (layout || place || qualifier) && !self.has(target, decoration) {
+        let by_value = decoration == FuncParamAttr && value == spirv::FunctionParameterAttribute::ByVal as u32;
+        let of_kernels = by_value || matches!(decoration, CPacked | SaturatedConversion | FPRoundingMode);
+        if (layout || place || qualifier || of_kernels) && !self.has(target, decoration) {
             self.0.entry(target).or_default().push((decoration, value));
         }
     }

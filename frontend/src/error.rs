@@ -62,6 +62,8 @@ impl Limit {
     pub const CONTROL_NESTING: Limit = Limit { maximum: 256, unit: "levels of nested control flow" };
     pub const CALL_DEPTH: Limit = Limit { maximum: 64, unit: "levels of nested calls" };
     pub const OPERATIONS: Limit = Limit { maximum: 1 << 21, unit: "operations once composites are taken apart" };
+    pub const KERNEL_ARGUMENTS: Limit = Limit { maximum: 255, unit: "arguments of a kernel" };
+    pub const KERNEL_BYTES: Limit = Limit { maximum: 16 << 20, unit: "bytes in one of a kernel's address spaces" };
     pub const LOCATIONS: Limit = Limit { maximum: 128, unit: "interface locations" };
 
     pub(crate) fn check(self, amount: usize) -> Result<()> {

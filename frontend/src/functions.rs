@@ -7,8 +7,8 @@ use std::mem;
 
 use cranepipe_ir::{self as ir, Block, Builder, DataType, Exit, Function, FunctionId, Node, Number, Type, Value};
 use cranepipe_ir::{Values, VariableId};
-use rustc_hash::FxHashMap;
-use spirv::Op;
+use rustc_hash::{FxHashMap, FxHashSet};
+use spirv::{Decoration, Op};
 
 use crate::error::{Cause, Limit, Result, require};
 use crate::object::{Object, Tree, WRONG_RESULT};
@@ -47,6 +47,10 @@ pub struct Body {
     pub nodes: Vec<Node>,
     pub exact: bool,
     pub phis: FxHashMap<u32, (VariableId, Ty)>,
+    /// The layouts of what access chains on addresses lead to, by their ids.
+    pub layouts: FxHashMap<u32, ir::TypeId>,
+    /// Holds each variable of a kernel's function that needs an address.
+    pub address_taken: FxHashSet<u32>,
     /// Where a composite result is stored.
     result_pointer: Option<Value>,
     scope: u32,
@@ -64,6 +68,8 @@ impl Body {
             nodes: Vec::new(),
             exact: false,
             phis: FxHashMap::default(),
+            layouts: FxHashMap::default(),
+            address_taken: FxHashSet::default(),
             result_pointer: None,
             scope: 0,
             scopes: Vec::new(),
@@ -159,6 +165,9 @@ impl<'a> Translator<'a> {
         let result = self.callee(entry)?.result;
         let bare = self.shader.main().params.is_empty() && self.types[result].kind == Kind::Void;
         require(bare, "the entry point has parameters or a result")?;
+        if self.kernel.is_some() {
+            self.finish_kernel();
+        }
         self.call_depth(entry, 0).map(drop)
     }
 
@@ -196,14 +205,14 @@ impl<'a> Translator<'a> {
     fn function(&mut self, id: u32) -> Result<Function> {
         self.body = Body::new(id, &self.name(id));
         let Callee { result, instructions, .. } = *self.callee(id)?;
-        if id == self.entry.function {
-            self.declare_interface()?;
+        let parameters = parameters(instructions).collect::<Result<Vec<_>>>()?;
+        if self.kernel.is_some() {
+            self.body.address_taken = crate::kernel::address_taken(instructions);
         }
-        for parameter in parameters(instructions) {
-            let [ty, parameter] = parameter?;
-            let ty = self.ty(ty)?;
-            let tree = self.assemble(ty, &mut |this, shape| Ok(this.parameter(shape)))?;
-            self.define(parameter, Item::Local(id, Object { ty, tree }))?;
+        match (id == self.entry.function, self.kernel.is_some()) {
+            (true, true) => self.kernel_arguments(&parameters)?,
+            (true, false) => self.declare_interface().and_then(|()| self.define_parameters(&parameters))?,
+            (false, _) => self.define_parameters(&parameters)?,
         }
         if !matches!(self.types[result].kind, Kind::Void | Kind::Numeric(..)) {
             self.body.result_pointer = Some(self.parameter(Type::DEREF));
@@ -217,6 +226,20 @@ impl<'a> Translator<'a> {
         body.function.body = block;
         self.spend(body.function.values.len())?;
         Ok(body.function)
+    }
+
+    fn define_parameters(&mut self, parameters: &[[u32; 2]]) -> Result<()> {
+        for &[ty, id] in parameters {
+            let ty = self.ty(ty)?;
+            let mut object = Object { ty, tree: self.assemble(ty, &mut |this, shape| Ok(this.parameter(shape)))? };
+            if self.decorations.has(id, Decoration::FuncParamAttr)
+                && let Some(source) = self.address_in(id, &object)?
+            {
+                object.tree = self.private_copy(source.pointee, source.place)?;
+            }
+            self.define(id, Item::Local(self.body.id, object))?;
+        }
+        Ok(())
     }
 
     fn parameter(&mut self, ty: Type) -> Value {

@@ -107,8 +107,7 @@ fn packing(op: Glsl) -> Option<(Type, Formula)> {
 }
 
 impl Translator<'_> {
-    pub fn glsl(&mut self, ty: Ty, mut inst: Instruction) -> Result<Tree> {
-        let op = inst.enumerant(Glsl::from_u32)?;
+    pub fn glsl(&mut self, op: Glsl, ty: Ty, mut inst: Instruction) -> Result<Tree> {
         if let Some((class, formula)) = formula(op) {
             let args = self.values(inst.operands, class, formula.arity())?;
             return Ok(Tree::Leaf(self.apply(formula, &args)));

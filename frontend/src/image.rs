@@ -13,35 +13,35 @@ use crate::term::Term;
 use crate::translator::Translator;
 use crate::types::{Kind, Ty};
 
-const TEXEL: Type = Type::vector(32, 4);
+pub const TEXEL: Type = Type::vector(32, 4);
 const WRONG_IMAGE: &str = "the operation does not apply to this kind of image";
 
 /// The operands of a texture operation, by their role.
 #[derive(Clone, Copy)]
-struct Access {
-    image: ImageType,
+pub struct Access {
+    pub image: ImageType,
     operands: [Option<Value>; Source::ALL.len()],
     /// The constant with a gather's four offsets.
     offsets: Option<u32>,
 }
 
 impl Access {
-    fn new(image: ImageType, texture: Value) -> Access {
+    pub fn new(image: ImageType, texture: Value) -> Access {
         let mut access = Access { image, operands: [None; Source::ALL.len()], offsets: None };
         access.set(Source::Texture, texture);
         access
     }
 
-    fn set(&mut self, source: Source, value: Value) {
+    pub fn set(&mut self, source: Source, value: Value) {
         self.operands[source as usize] = Some(value);
     }
 
-    fn has(&self, source: Source) -> bool {
+    pub fn has(&self, source: Source) -> bool {
         self.operands[source as usize].is_some()
     }
 }
 
-fn texel_coordinates(image: ImageType) -> u8 {
+pub fn texel_coordinates(image: ImageType) -> u8 {
     image.dim.coordinates() + u8::from(image.arrayed && image.dim != Dim::Cube)
 }
 
@@ -57,6 +57,7 @@ impl Translator<'_> {
     fn access(&mut self, id: u32, sampled: bool) -> Result<Access> {
         let Object { ty, tree } = self.object(id)?;
         match self.types[ty].kind {
+            _ if self.kernel.is_some() => self.kernel_access(id, Number::Float),
             Kind::Image(image) if !sampled => Ok(Access::new(image, self.leaf(&tree, Type::DEREF)?)),
             Kind::SampledImage(image) if sampled => {
                 let samples = !(image.storage || image.multisampled || matches!(image.dim, Dim::Buffer | Dim::Subpass));
@@ -70,7 +71,7 @@ impl Translator<'_> {
     }
 
     /// The first `count` components of an operand, in 32 bits.
-    fn leading(&mut self, id: u32, number: Number, count: u8) -> Result<Value> {
+    pub fn leading(&mut self, id: u32, number: Number, count: u8) -> Result<Value> {
         let value = self.value(id, Class::of(number))?;
         if self.shape(value).components < count {
             return Err(Cause::Mistyped { id, expected: "long enough for the image" });
@@ -81,7 +82,7 @@ impl Translator<'_> {
         }))
     }
 
-    fn texture(&mut self, kind: TextureKind, access: &Access, ty: Type) -> Value {
+    pub fn texture(&mut self, kind: TextureKind, access: &Access, ty: Type) -> Value {
         let present = Source::ALL.into_iter().filter(|&source| access.has(source));
         let sources = present.fold(Sources::default(), Sources::with);
         let args: Values = access.operands.iter().flatten().copied().collect();
@@ -90,7 +91,7 @@ impl Translator<'_> {
     }
 
     /// Brings a 32-bit result to the instruction's type, which may be shorter or narrower.
-    fn narrow(&mut self, value: Value, ty: Ty) -> Result<Tree> {
+    pub fn narrow(&mut self, value: Value, ty: Ty) -> Result<Tree> {
         let (number, shape) = self.types.numeric(ty)?;
         require(number != Number::Bool, WRONG_RESULT)?;
         Ok(Tree::Leaf(self.compute([value], |[x]| {
@@ -256,6 +257,10 @@ impl Translator<'_> {
         let [image, coord, texel] = inst.words()?;
         let mut access = self.texel_access(image, coord, inst)?;
         require(access.image.storage, WRONG_IMAGE)?;
+        if self.kernel.is_some() {
+            let ty = self.object(texel)?.ty;
+            access.image.number = self.types.numeric(ty)?.0;
+        }
         let number = access.image.number;
         let texel = self.value(texel, Class::of(number))?;
         let texel = self.compute([texel], |[x]| {

@@ -6,11 +6,13 @@
 
 #![forbid(unsafe_code)]
 
+mod addresses;
 mod arithmetic;
 mod blocks;
 mod composite;
 mod constants;
 mod control;
+mod conversion;
 mod declarations;
 mod decorations;
 mod error;
@@ -18,12 +20,14 @@ mod functions;
 mod glsl;
 mod image;
 mod interface;
+mod kernel;
 mod math;
 mod matrix;
 mod memory;
 mod module;
 mod object;
 mod reader;
+mod structure;
 mod subgroup;
 mod term;
 mod translator;
@@ -31,4 +35,6 @@ mod types;
 mod variables;
 
 pub use error::{Cause, Error, Limit, Place};
+pub use kernel::{InlineSampler, Kernel, Parameter};
 pub use module::{EntryPoint, Module, Options};
+pub use spirv::{ImageChannelDataType, ImageChannelOrder, SamplerAddressingMode};

@@ -3,6 +3,7 @@
 use std::f64::consts::{FRAC_PI_2, LN_2, LOG2_E, PI};
 
 use cranepipe_ir::AluOp::*;
+use spirv::FPRoundingMode;
 
 use crate::term::{Operand, Term};
 
@@ -135,6 +136,20 @@ pub fn ldexp<'t>(x: Term<'t>, exponent: Term<'t>) -> Term<'t> {
 pub fn modf(x: Term) -> [Term; 2] {
     let whole = x.unary(FTrunc);
     [with_sign_of(is_infinite(x).select(0.0, (x - whole).abs()), x), whole]
+}
+
+/// Converts a float to another size. Where the nearest lies on the wrong side, its neighbour is taken.
+pub fn round_to(x: Term, bits: u8, mode: Option<FPRoundingMode>) -> Term {
+    let nearest = x.convert(FToF, bits);
+    let widened = || nearest.convert(FToF, x.ty().bits);
+    let is_wrong = match mode {
+        Some(FPRoundingMode::RTZ) => x.abs().less(widened().abs()),
+        Some(FPRoundingMode::RTP) => widened().less(x),
+        Some(FPRoundingMode::RTN) => x.less(widened()),
+        _ => return nearest,
+    };
+    let step = x.abs().less(widened().abs()).select(u64::MAX, 1u64.like(nearest));
+    is_wrong.select(nearest.op(IAdd, step), nearest)
 }
 
 pub fn quantize_to_half(x: Term) -> Term {

@@ -68,7 +68,7 @@ impl Translator<'_> {
         })
     }
 
-    fn store(&mut self, deref: Value, ty: Ty, tree: &Tree) -> Result<()> {
+    pub fn store(&mut self, deref: Value, ty: Ty, tree: &Tree) -> Result<()> {
         if let Kind::Numeric(_, shape) = self.types[ty].kind {
             let value = self.leaf(tree, shape)?;
             self.builder().inst(ir::Op::Store, Type::VOID, &[deref, value]);
@@ -167,6 +167,7 @@ impl Translator<'_> {
                 let waits = op == Op::ControlBarrier
                     && self.constant_u32(inst.word()?)? == Scope::Workgroup as u32
                     && self.shader.stage == Stage::Compute;
+                self.kernel.iter_mut().for_each(|kernel| kernel.sees_workgroups |= waits);
                 self.builder().inst(if waits { ir::Op::Barrier } else { ir::Op::Fence }, Type::VOID, &[]);
             }
         }
@@ -176,7 +177,11 @@ impl Translator<'_> {
     pub fn atomic(&mut self, op: Op, mut inst: Instruction) -> Result<Value> {
         let [id, _scope, _semantics] = inst.words()?;
         let pointer = self.object(id)?;
-        let (class, pointee) = self.types.pointer(pointer.ty)?;
+        let address = self.address_in(id, &pointer)?;
+        let pointee = address.map_or_else(
+            || self.types.pointer(pointer.ty).map(|(_, pointee)| pointee),
+            |address| Ok(address.pointee),
+        )?;
         let (number, shape) = self.types.numeric(pointee)?;
         require(shape.components == 1 && shape.bits >= 32, "atomics work on scalars of 32 or 64 bits")?;
         let operation = match op {
@@ -214,6 +219,10 @@ impl Translator<'_> {
         if let Tree::Texel(texel) = &pointer.tree {
             return self.image_atomic(operation, texel, &data);
         }
+        if let Some(address) = address {
+            return self.atomic_at(operation, address.place, &data);
+        }
+        let (class, _) = self.types.pointer(pointer.ty)?;
         let shared = matches!(class, StorageClass::Uniform | StorageClass::StorageBuffer | StorageClass::Workgroup);
         require(shared, "atomics work on buffers, images and workgroup memory")?;
         data.insert(0, self.writable_pointer(id)?.0);

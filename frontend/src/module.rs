@@ -4,6 +4,7 @@ use cranepipe_ir::{Shader, Stage};
 use spirv::{ExecutionModel, Op};
 
 use crate::error::{Cause, Error, Limit, Place, Result, unsupported};
+use crate::kernel::Kernel;
 use crate::reader::{Instruction, Instructions};
 
 const HEADER_WORDS: usize = 5;
@@ -44,7 +45,7 @@ impl EntryPoint {
         match self.model {
             ExecutionModel::Vertex => Some(Stage::Vertex),
             ExecutionModel::Fragment => Some(Stage::Fragment),
-            ExecutionModel::GLCompute => Some(Stage::Compute),
+            ExecutionModel::GLCompute | ExecutionModel::Kernel => Some(Stage::Compute),
             _ => None,
         }
     }
@@ -91,6 +92,17 @@ impl Module {
 
     /// Translates one entry point, with the functions and variables that it uses.
     pub fn translate(&self, options: &Options) -> std::result::Result<Shader, Error> {
+        self.translate_entry(options).map(|(shader, _)| shader)
+    }
+
+    /// What an OpenCL kernel takes. [`Module::translate`] makes a compute shader of it.
+    pub fn kernel(&self, options: &Options) -> std::result::Result<Kernel, Error> {
+        self.translate_entry(options)?
+            .1
+            .ok_or_else(|| Cause::EntryPoint("such kernel: that entry point is a shader".into()).into())
+    }
+
+    fn translate_entry(&self, options: &Options) -> std::result::Result<(Shader, Option<Kernel>), Error> {
         let matches = |entry: &&EntryPoint| {
             options.entry.is_none_or(|name| name == entry.name)
                 && options.stage.is_none_or(|stage| Some(stage) == entry.stage())

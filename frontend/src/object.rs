@@ -80,6 +80,7 @@ impl Translator<'_> {
         match self.item(id) {
             Some(Item::Constant(object)) => Ok(object.clone()),
             Some(Item::Local(function, object)) if *function == self.body.id => Ok(object.clone()),
+            Some(&Item::InlineSampler(ty, sampler)) => Ok(Object { ty, tree: self.inline_sampler(sampler) }),
             Some(Item::Global(global)) => self.global_pointer(id, global.clone()),
             _ => Err(Cause::Id { id, expected: "a value that is defined here" }),
         }

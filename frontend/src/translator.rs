@@ -2,11 +2,13 @@
 
 use cranepipe_ir::{Shader, Stage};
 use rustc_hash::FxHashMap;
-use spirv::{Decoration, Op};
+use spirv::{Decoration, ExecutionModel, Op};
 
+use crate::conversion::conversion;
 use crate::decorations::Decorations;
 use crate::error::{Cause, Error, Limit, Place, Result, require, unsupported};
 use crate::functions::{Body, Callee};
+use crate::kernel::{self, InlineSampler, Kernel};
 use crate::module::EntryPoint;
 use crate::object::{Object, Tree};
 use crate::reader::{Instruction, Instructions};
@@ -20,7 +22,9 @@ pub enum Item {
     Global(Global),
     /// A value in the function with this id.
     Local(u32, Object),
+    InlineSampler(Ty, InlineSampler),
     Glsl,
+    OpenCl,
     /// A set of extended instructions that can be skipped.
     NonSemantic,
 }
@@ -41,6 +45,13 @@ pub struct Translator<'a> {
     /// Functions that are called and not yet translated.
     pub pending: Vec<u32>,
     pub body: Body,
+    /// Set if the entry point is a kernel.
+    pub kernel: Option<Kernel>,
+    pub kernel_storage: kernel::Storage,
+    /// Some pointers are numbers.
+    pub has_addresses: bool,
+    /// No arithmetic may be rewritten.
+    pub all_exact: bool,
     work: usize,
 }
 
@@ -50,7 +61,8 @@ pub fn translate(
     entry: &EntryPoint,
     stage: Stage,
     specialization: &[(u32, u64)],
-) -> std::result::Result<Shader, Error> {
+) -> std::result::Result<(Shader, Option<Kernel>), Error> {
+    let is_kernel = entry.model == ExecutionModel::Kernel;
     let mut translator = Translator {
         shader: Shader::new(stage),
         entry,
@@ -64,10 +76,14 @@ pub fn translate(
         callees: FxHashMap::default(),
         pending: Vec::new(),
         body: Body::new(0, ""),
+        kernel: is_kernel.then(Kernel::default),
+        kernel_storage: kernel::Storage::default(),
+        has_addresses: is_kernel,
+        all_exact: is_kernel,
         work: 0,
     };
     match translator.declarations(instructions).and_then(|()| translator.functions()) {
-        Ok(()) => Ok(translator.shader),
+        Ok(()) => Ok((translator.shader, translator.kernel)),
         Err(cause) => Err(Error { cause, place: translator.place }),
     }
 }
@@ -111,6 +127,7 @@ impl Translator<'_> {
         use Op::*;
         match op {
             Nop | Line | NoLine => Ok(()),
+            _ if self.has_addresses && self.address_effect(op, inst)? => Ok(()),
             Store | CopyMemory | AtomicStore | ControlBarrier | MemoryBarrier => self.memory_effect(op, inst),
             ImageWrite => self.image_write(inst),
             DemoteToHelperInvocation => self.end_invocation(cranepipe_ir::Op::Demote),
@@ -118,7 +135,7 @@ impl Translator<'_> {
             _ => {
                 let [ty, id] = inst.words().map_err(|_| unsupported("instruction", op))?;
                 let ty = self.ty(ty)?;
-                self.body.exact = self.decorations.has(id, Decoration::NoContraction);
+                self.body.exact = self.all_exact || self.decorations.has(id, Decoration::NoContraction);
                 let object = self.operation(op, ty, id, inst)?;
                 self.spend(0)?;
                 self.define(id, Item::Local(self.body.id, object))
@@ -134,15 +151,26 @@ impl Translator<'_> {
     pub fn operation(&mut self, op: Op, ty: Ty, id: u32, mut inst: Instruction) -> Result<Object> {
         use Op::*;
         let within = |first: Op, last: Op| (first as u32..=last as u32).contains(&(op as u32));
+        if self.has_addresses
+            && let Some(tree) = self.address_operation(op, ty, id, inst)?
+        {
+            return self.checked(ty, tree);
+        }
         let tree = match op {
+            Variable if self.kernel.is_some() => return self.kernel_variable(ty, id, inst.operands.get(1).copied()),
+            _ if self.kernel.is_some() && within(SampledImage, ImageQuerySamples) => self.kernel_image(op, ty, inst)?,
+            _ if let Some(conversion) = conversion(op) => {
+                Tree::Leaf(self.convert(op, conversion, ty, [id, inst.word()?])?)
+            }
             Undef => self.zero(ty)?,
             Phi => self.phi(ty, id)?,
             Variable => self.local_variable(ty, id, inst)?,
             FunctionCall => self.call(ty, inst)?,
-            ExtInst => {
-                require(matches!(self.item(inst.word()?), Some(Item::Glsl)), "unknown set of extended instructions")?;
-                self.glsl(ty, inst)?
-            }
+            ExtInst => match self.item(inst.word()?) {
+                Some(Item::Glsl) => self.glsl(inst.enumerant(spirv::GlslStd450Op::from_u32)?, ty, inst)?,
+                Some(Item::OpenCl) => self.opencl(ty, inst)?,
+                _ => return Err(Cause::Invalid("unknown set of extended instructions")),
+            },
             Load | AccessChain | InBoundsAccessChain | ArrayLength => self.memory(op, ty, inst)?,
             AtomicFAddEXT | AtomicFMinEXT | AtomicFMaxEXT => Tree::Leaf(self.atomic(op, inst)?),
             _ if within(AtomicLoad, AtomicXor) => Tree::Leaf(self.atomic(op, inst)?),

@@ -30,6 +30,16 @@ pub enum Kind {
     SampledImage(ImageType),
 }
 
+/// What a type stands for whose values are numbers here, but not in the SPIR-V.
+#[derive(Clone, Copy)]
+pub enum Handle {
+    /// Without a pointee while the type is only declared ahead.
+    Address(StorageClass, Option<Ty>),
+    Image(ImageType),
+    Sampler,
+    SampledImage(ImageType),
+}
+
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub struct MatrixLayout {
     stride: u32,
@@ -47,6 +57,10 @@ pub struct TypeInfo {
     /// It holds nothing but numbers.
     pub plain: bool,
     pub sized: bool,
+    pub handle: Option<Handle>,
+    /// In bytes, by the rules of OpenCL C. It saturates.
+    pub size: u32,
+    pub align: u32,
 }
 
 #[derive(Default)]
@@ -65,7 +79,7 @@ impl std::ops::Index<Ty> for TypeTable {
 }
 
 impl TypeTable {
-    fn add(&mut self, id: u32, kind: Kind) -> Result<Ty> {
+    pub fn add(&mut self, id: u32, kind: Kind) -> Result<Ty> {
         let ty = Ty(self.infos.len() as u32);
         let (parts, repeat): (&[Ty], usize) = match &kind {
             Kind::Matrix(column, columns) => (std::slice::from_ref(column), *columns as usize),
@@ -94,7 +108,39 @@ impl TypeTable {
             other => other.clone(),
         };
         let shape = *self.shapes.entry(key).or_insert(ty);
-        self.infos.push(TypeInfo { id, kind, shape, components, depth, plain, sized });
+        let (size, align) = match &kind {
+            Kind::Numeric(_, ty) => {
+                let size = u32::from(ty.bits).div_ceil(8) * u32::from(ty.components).next_power_of_two();
+                (size, size)
+            }
+            Kind::Array(element, length) => {
+                (self[*element].size.saturating_mul(length.unwrap_or(0)), self[*element].align)
+            }
+            Kind::Struct(members) => {
+                let align = members.iter().map(|&member| self[member].align).max().unwrap_or(1);
+                (self.member_offsets(members, false).1.checked_next_multiple_of(align).unwrap_or(u32::MAX), align)
+            }
+            _ => (0, 1),
+        };
+        self.infos.push(TypeInfo { id, kind, shape, components, depth, plain, sized, handle: None, size, align });
+        Ok(ty)
+    }
+
+    /// Where OpenCL C puts the members of a struct, and where the last one ends.
+    fn member_offsets(&self, members: &[Ty], packed: bool) -> (Vec<u32>, u32) {
+        let mut end = 0u32;
+        let place = |&member: &Ty| {
+            let start = end.checked_next_multiple_of(if packed { 1 } else { self[member].align }).unwrap_or(u32::MAX);
+            end = start.saturating_add(self[member].size);
+            start
+        };
+        (members.iter().map(place).collect(), end)
+    }
+
+    fn add_handle(&mut self, id: u32, handle: Handle) -> Result<Ty> {
+        let shape = if matches!(handle, Handle::Image(_) | Handle::Sampler) { Type::B32 } else { Type::vector(32, 2) };
+        let ty = self.add(id, Kind::Numeric(Number::Unsigned, shape))?;
+        self.infos[ty.0 as usize].handle = Some(handle);
         Ok(ty)
     }
 
@@ -163,12 +209,13 @@ impl Translator<'_> {
             Op::TypeVector => {
                 let [component, count] = inst.words()?;
                 let (number, scalar) = self.types.numeric(self.ty(component)?)?;
-                require(scalar.components == 1 && (2..=4).contains(&count), "vectors have 2 to 4 scalars")?;
+                let allowed = (2..=4).contains(&count) || self.kernel.is_some() && matches!(count, 8 | 16);
+                require(scalar.components == 1 && allowed, "vectors have 2 to 4 scalars")?;
                 Kind::Numeric(number, Type::vector(scalar.bits, count as u8))
             }
             Op::TypeMatrix => {
                 let (column, count) = (self.ty(inst.word()?)?, inst.word()?);
-                let valid = matches!(self.types.numeric(column)?, (Number::Float, Type { components: 2.., .. }));
+                let valid = matches!(self.types.numeric(column)?, (Number::Float, Type { components: 2..=4, .. }));
                 require(valid && (2..=4).contains(&count), "matrices have 2 to 4 vectors of floats")?;
                 Kind::Matrix(column, count)
             }
@@ -182,18 +229,61 @@ impl Translator<'_> {
             Op::TypePointer => Kind::Pointer(inst.enumerant(StorageClass::from_u32)?, self.ty(inst.word()?)?),
             Op::TypeImage => Kind::Image(self.image_type(inst)?),
             Op::TypeSampler => Kind::Sampler,
-            Op::TypeSampledImage => match self.types[self.ty(inst.word()?)?].kind {
-                Kind::Image(image) => Kind::SampledImage(image),
+            Op::TypeSampledImage => match self.types[self.ty(inst.word()?)?] {
+                TypeInfo { kind: Kind::Image(image), .. } | TypeInfo { handle: Some(Handle::Image(image)), .. } => {
+                    Kind::SampledImage(image)
+                }
                 _ => return Err(Cause::Invalid("only images can be sampled")),
             },
             _ => return Err(unsupported("type", op)),
         };
-        let ty = self.types.add(id, kind)?;
+        let handle = match (&kind, self.kernel.is_some()) {
+            (&Kind::Pointer(class, pointee), _) if self.is_physical(class) => {
+                Some(Handle::Address(class, Some(pointee)))
+            }
+            (&Kind::Image(image), true) => Some(Handle::Image(image)),
+            (&Kind::SampledImage(image), true) => Some(Handle::SampledImage(image)),
+            (Kind::Sampler, true) => Some(Handle::Sampler),
+            _ => None,
+        };
+        let ty = match (handle, self.ty(id)) {
+            (Some(Handle::Address(..)), Ok(ahead))
+                if matches!(self.types[ahead].handle, Some(Handle::Address(_, None))) =>
+            {
+                self.types.infos[ahead.0 as usize].handle = handle;
+                return Ok(());
+            }
+            (Some(handle), _) => self.types.add_handle(id, handle)?,
+            (None, _) => self.types.add(id, kind)?,
+        };
+        if let Kind::Struct(members) = &self.types[ty].kind
+            && self.decorations.has(id, Decoration::CPacked)
+        {
+            let size = self.types.member_offsets(members, true).1;
+            let info = &mut self.types.infos[ty.0 as usize];
+            (info.size, info.align) = (size, 1);
+        }
+        self.define(id, Item::Type(ty))
+    }
+
+    fn is_physical(&self, class: StorageClass) -> bool {
+        if self.kernel.is_some() {
+            class != StorageClass::Input
+        } else {
+            self.has_addresses && class == StorageClass::PhysicalStorageBuffer
+        }
+    }
+
+    pub fn declare_ahead(&mut self, mut inst: Instruction) -> Result<()> {
+        let (id, class) = (inst.word()?, inst.enumerant(StorageClass::from_u32)?);
+        require(self.is_physical(class), "only physical pointers can be declared ahead")?;
+        let ty = self.types.add_handle(id, Handle::Address(class, None))?;
         self.define(id, Item::Type(ty))
     }
 
     fn image_type(&self, mut inst: Instruction) -> Result<ImageType> {
-        let (number, _) = self.types.numeric(self.ty(inst.word()?)?)?;
+        let texel = self.ty(inst.word()?)?;
+        let number = if self.kernel.is_some() { Number::Float } else { self.types.numeric(texel)?.0 };
         let dim = match inst.enumerant(spirv::Dim::from_u32)? {
             spirv::Dim::Dim1D => Dim::D1,
             spirv::Dim::Dim2D => Dim::D2,
@@ -208,7 +298,12 @@ impl Translator<'_> {
         require(number != Number::Bool, "an image holds booleans")?;
         require(!arrayed || matches!(dim, Dim::D1 | Dim::D2 | Dim::Cube), "this kind of image has no layers")?;
         require(!multisampled || matches!(dim, Dim::D2 | Dim::Subpass), "this kind of image has no samples")?;
-        Ok(ImageType { dim, arrayed, multisampled, storage: sampled == 2 && dim != Dim::Subpass, number })
+        let writable = matches!(inst.words(), Ok([_, access]) if access != spirv::AccessQualifier::ReadOnly as u32);
+        require(
+            self.kernel.is_none() || !multisampled && !matches!(dim, Dim::Cube | Dim::Subpass),
+            "kernels have no such image",
+        )?;
+        Ok(ImageType { dim, arrayed, multisampled, storage: (sampled == 2 || writable) && dim != Dim::Subpass, number })
     }
 
     /// SPIR-V puts a matrix's layout on the struct member that holds it, and the IR on the type.
@@ -219,7 +314,8 @@ impl Translator<'_> {
         self.spend(1)?;
         let id = self.types[ty].id;
         let data_type = match self.types[ty].kind.clone() {
-            Kind::Numeric(number, ty) => DataType::Numeric { number, ty, stride: u32::from(ty.bits) / 8 },
+            Kind::Numeric(number, ty) => DataType::Numeric { number, ty, stride: u32::from(ty.bits).div_ceil(8) },
+            Kind::Void if self.kernel.is_some() => DataType::Struct { members: Vec::new() },
             Kind::Matrix(column, columns) => {
                 let (number, ty) = self.types.numeric(column)?;
                 let scalar = u32::from(ty.bits) / 8;
@@ -228,10 +324,16 @@ impl Translator<'_> {
                 DataType::Array { element, length: Some(columns), stride: across }
             }
             Kind::Array(element, length) => {
-                let stride = self.decorations.get(id, Decoration::ArrayStride).unwrap_or(0);
+                let declared = self.decorations.get(id, Decoration::ArrayStride).unwrap_or(0);
+                let stride = if self.kernel.is_some() { self.types[element].size } else { declared };
                 DataType::Array { element: self.data_type(element, layout)?, length, stride }
             }
             Kind::Struct(_) if layout != MatrixLayout::default() => return self.data_type(ty, MatrixLayout::default()),
+            Kind::Struct(members) if self.kernel.is_some() => {
+                let (offsets, _) = self.types.member_offsets(&members, self.decorations.has(id, Decoration::CPacked));
+                let member = |(&ty, offset)| Ok(Member { ty: self.data_type(ty, layout)?, offset, interface: None });
+                DataType::Struct { members: members.iter().zip(offsets).map(member).collect::<Result<_>>()? }
+            }
             Kind::Struct(members) => {
                 let members = (0..).zip(members.iter()).map(|(index, &ty)| self.member(Target(id, Some(index)), ty));
                 DataType::Struct { members: members.collect::<Result<_>>()? }

@@ -10,7 +10,7 @@ use crate::error::{Cause, Result, require, unsupported};
 use crate::object::{Object, Tree};
 use crate::reader::Instruction;
 use crate::translator::{Item, Translator};
-use crate::types::{Kind, MatrixLayout, Ty};
+use crate::types::{Handle, Kind, MatrixLayout, Ty};
 
 #[derive(Clone)]
 pub struct Global {
@@ -43,10 +43,23 @@ impl Translator<'_> {
     }
 
     pub fn global_pointer(&mut self, id: u32, global: Global) -> Result<Object> {
-        let (class, pointee) = self.types.pointer(global.pointer)?;
-        if class == StorageClass::Input
-            && let Some(value) = self.derived_builtin(id)
+        if let Some(Handle::Address(class, Some(pointee))) = self.types[global.pointer].handle
+            && self.kernel.is_some()
         {
+            return Ok(Object {
+                ty: global.pointer,
+                tree: self.kernel_global(id, class, pointee, global.initializer)?,
+            });
+        }
+        let (class, pointee) = self.types.pointer(global.pointer)?;
+        let derived = match class {
+            StorageClass::Input if self.kernel.is_some() => {
+                Some(self.kernel_builtin(id, self.types.numeric(pointee)?.1)?)
+            }
+            StorageClass::Input => self.derived_builtin(id),
+            _ => None,
+        };
+        if let Some(value) = derived {
             require(self.types.numeric(pointee)?.1 == self.shape(value), "a built-in has the wrong type")?;
             let variable = self.temporary(pointee)?;
             let deref = self.deref(variable);

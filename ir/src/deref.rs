@@ -33,6 +33,20 @@ impl Types {
         }
     }
 
+    /// Whether the two differ at most in their layout, their lengths and what their numbers mean.
+    pub fn same_shape(&self, a: TypeId, b: TypeId) -> bool {
+        use DataType::*;
+        a == b
+            || match (&self[a], &self[b]) {
+                (Numeric { ty: a, .. }, Numeric { ty: b, .. }) => a == b,
+                (Array { element: a, .. }, Array { element: b, .. }) => self.same_shape(*a, *b),
+                (Struct { members: a }, Struct { members: b }) => {
+                    a.len() == b.len() && a.iter().zip(b).all(|(a, b)| self.same_shape(a.ty, b.ty))
+                }
+                _ => false,
+            }
+    }
+
     /// The type inside all arrays at the top of `ty`.
     pub fn innermost_element(&self, mut ty: TypeId) -> TypeId {
         while let DataType::Array { element, .. } = self[ty] {

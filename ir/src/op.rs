@@ -9,6 +9,13 @@ pub struct Binding {
     pub binding: u32,
 }
 
+impl Binding {
+    /// The device's table of buffers that the high word of a buffer device address indexes. Entry 0 is empty.
+    pub const ALLOCATIONS: Binding = Binding { set: 8, binding: 0 };
+    /// The length of that table.
+    pub const MAX_ALLOCATIONS: u32 = 1 << 17;
+}
+
 /// Memory that lowered instructions address by a 32-bit byte offset.
 ///
 /// The back end checks every access: components out of bounds read as zero or as other data of the same memory, and

@@ -143,6 +143,9 @@ pub fn write(e: &mut Emitter, memory: Memory, ty: Type, args: &[Value]) -> Value
         let access = |e: &mut Emitter, op, ty, data| e.inst(op, ty, &[&[data, offset], &args[2..]].concat());
         if e.function.as_constant(mask) == Some(u32::MAX.into()) {
             access(e, Op::Write(memory), Type::VOID, data);
+        } else if memory == Memory::Private {
+            let merged = alu!(e, Or(And({ e.inst(Op::Read(memory), Type::B32, &[offset]) }, Not(mask)), data));
+            access(e, Op::Write(memory), Type::VOID, merged);
         } else {
             let others = alu!(e, Not(mask));
             access(e, Op::Atomic(memory, AtomicOp::And), Type::B32, others);

@@ -41,7 +41,10 @@ fn communicates(shader: &Shader) -> bool {
                 .root(function[value].args[0])
                 .is_none_or(|variable| shader.variables[variable].mode == Mode::Storage),
             op @ Op::Texture(_) => op.class() == Class::Effect,
-            op => matches!(op, Op::DerefAtomic(_) | Op::Barrier | Op::Fence),
+            op => matches!(
+                op,
+                Op::DerefAtomic(_) | Op::Write(Memory::Storage(_)) | Op::Atomic(..) | Op::Barrier | Op::Fence
+            ),
         }
     })
 }

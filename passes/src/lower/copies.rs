@@ -1,6 +1,6 @@
 //! Splits copies of structs and arrays into loads and stores. A very large array is copied by a loop.
 
-use cranepipe_ir::{DataType, Op, Pointee, Shader, Type, TypeId, Types};
+use cranepipe_ir::{Op, Pointee, Shader, Type};
 
 use super::parts::for_each_leaf;
 use crate::Context;
@@ -28,7 +28,7 @@ pub fn run(shader: &mut Shader, _: &mut Context) -> bool {
             let local = [&to, &from].iter().all(|path| is_local(shader.variables[path.variable].mode));
             let max_words = if local { vars_to_ssa::MAX_WORDS } else { MAX_WORDS_IN_MEMORY };
             match (to.pointee, from.pointee) {
-                (Pointee::Data(to), Pointee::Data(from)) if same_shape(&shader.types, to, from) => {
+                (Pointee::Data(to), Pointee::Data(from)) if shader.types.same_shape(to, from) => {
                     for_each_leaf(b, &layout, (derefs, to), max_words, &mut copy_leaf);
                 }
                 (to, from) => shader
@@ -40,17 +40,4 @@ pub fn run(shader: &mut Shader, _: &mut Context) -> bool {
             }
         },
     )
-}
-
-fn same_shape(types: &Types, a: TypeId, b: TypeId) -> bool {
-    use DataType::*;
-    a == b
-        || match (&types[a], &types[b]) {
-            (Numeric { ty: a, .. }, Numeric { ty: b, .. }) => a == b,
-            (Array { element: a, .. }, Array { element: b, .. }) => same_shape(types, *a, *b),
-            (Struct { members: a }, Struct { members: b }) => {
-                a.len() == b.len() && a.iter().zip(b).all(|(a, b)| same_shape(types, a.ty, b.ty))
-            }
-            _ => false,
-        }
 }
