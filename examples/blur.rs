@@ -11,9 +11,10 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     };
     let device = Device::new();
     let blur = device.kernel(&Shader::new(include_bytes!("shaders/blur.cl.spv"))?)?;
-    let source = device.picture_texture(&Picture::open(input)?)?;
-    let [width, height] = source.size();
-    let target = device.blank_texture(TextureDesc::new(Format::R16G16B16A16Sfloat, width, height))?;
+    let picture = Picture::open(input)?;
+    let [width, height] = picture.size();
+    let desc = TextureDesc::new(Format::R8G8B8A8Unorm, width, height);
+    let (source, target) = (device.texture(desc, picture.pixels())?, device.blank_texture(desc)?);
     blur.run(&[width, height], &[(&source).into(), (&target).into(), Argument::value(&RADIUS)])?;
     Ok(target.picture()?.save(output)?)
 }
