@@ -39,6 +39,7 @@ pub const INSTANCE: &[Extension] = extensions! {
         DestroySurface GetPhysicalDeviceSurfaceSupport GetPhysicalDeviceSurfaceCapabilities
         GetPhysicalDeviceSurfaceFormats GetPhysicalDeviceSurfacePresentModes
     ],
+    khr::wayland_surface [CreateWaylandSurface GetPhysicalDeviceWaylandPresentationSupport],
     khr::xcb_surface [CreateXcbSurface GetPhysicalDeviceXcbPresentationSupport],
     khr::xlib_surface [CreateXlibSurface GetPhysicalDeviceXlibPresentationSupport],
 };

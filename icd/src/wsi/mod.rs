@@ -1,12 +1,16 @@
-//! Surfaces: X11 windows, and headless ones that show nothing.
+//! Surfaces: X11 and Wayland windows, and headless ones that show nothing.
 
 pub mod swapchain;
+mod wayland;
 mod x11;
 
 use std::ffi::c_void;
+use std::fs::File;
+use std::os::fd::FromRawFd;
 use std::sync::Arc;
 
 use ash::vk;
+use memmap2::MmapRaw;
 
 use self::x11::{Display, Window};
 use crate::device::Device;
@@ -24,8 +28,26 @@ const PRESENT_MODES: [vk::PresentModeKHR; 4] = {
     [Mode::FIFO, Mode::FIFO_RELAXED, Mode::MAILBOX, Mode::IMMEDIATE]
 };
 
+fn lost<E>(_: E) -> vk::Result {
+    vk::Result::ERROR_SURFACE_LOST_KHR
+}
+
+/// Memory that a window system can map too.
+fn shared_memory(size: usize) -> Result<(File, MmapRaw)> {
+    const EXHAUSTED: vk::Result = vk::Result::ERROR_OUT_OF_HOST_MEMORY;
+    // SAFETY: the name is a C string.
+    let file = match unsafe { libc::memfd_create(c"cranepipe".as_ptr(), libc::MFD_CLOEXEC) } {
+        -1 => return Err(EXHAUSTED),
+        // SAFETY: the descriptor is new.
+        descriptor => unsafe { File::from_raw_fd(descriptor) },
+    };
+    let memory = file.set_len(size as u64).and_then(|()| MmapRaw::map_raw(&file)).map_err(|_| EXHAUSTED)?;
+    Ok((file, memory))
+}
+
 pub enum Surface {
     Headless,
+    Wayland(wayland::Window),
     X11(Arc<Window>),
 }
 
@@ -37,7 +59,7 @@ impl Surface {
     /// `None` if the swapchain decides.
     fn extent(&self) -> Result<Option<vk::Extent2D>> {
         match self {
-            Surface::Headless => Ok(None),
+            Surface::Headless | Surface::Wayland(_) => Ok(None),
             Surface::X11(window) => Ok(Some(window.geometry()?.0)),
         }
     }
@@ -46,7 +68,7 @@ impl Surface {
         use vk::Format as F;
         let formats: &[F] = match self {
             Surface::Headless => &[F::B8G8R8A8_UNORM, F::B8G8R8A8_SRGB, F::R8G8B8A8_UNORM, F::R8G8B8A8_SRGB],
-            Surface::X11(_) => &[F::B8G8R8A8_UNORM, F::B8G8R8A8_SRGB],
+            Surface::X11(_) | Surface::Wayland(_) => &[F::B8G8R8A8_UNORM, F::B8G8R8A8_SRGB],
         };
         formats
             .iter()
@@ -83,6 +105,20 @@ entry_points!(
         out.put(Surface::x11(x11::connection_of(info.dpy.cast())?, info.window as u32))
     }
 
+    fn vkCreateWaylandSurfaceKHR(
+        _instance: &Instance,
+        info: &vk::WaylandSurfaceCreateInfoKHR,
+        _allocator: Allocator,
+        out: Out<Surface>,
+    ) -> Result {
+        out.put(Ok(Surface::Wayland(wayland::Window { display: info.display.cast(), surface: info.surface.cast() })))
+    }
+
+    /// Every compositor takes shared memory.
+    fn vkGetPhysicalDeviceWaylandPresentationSupportKHR(_gpu: &PhysicalDevice) -> u32 {
+        vk::TRUE
+    }
+
     fn vkDestroySurfaceKHR(_instance: &Instance, _surface: Option<Owned<Surface>>, _allocator: Allocator) {}
 
     fn vkGetPhysicalDeviceXcbPresentationSupportKHR(
@@ -112,7 +148,7 @@ entry_points!(
         out: &mut vk::Bool32,
     ) -> Result {
         *out = match surface {
-            Surface::Headless => vk::TRUE,
+            Surface::Headless | Surface::Wayland(_) => vk::TRUE,
             Surface::X11(window) => window.is_supported()?.into(),
         };
         Ok(())

@@ -1,7 +1,7 @@
 //! Swapchains. Images lie in memory that a window system can map, so presenting copies nothing here.
 
 use std::fs::File;
-use std::os::fd::{AsFd, FromRawFd};
+use std::os::fd::AsFd;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicI32, Ordering};
 
@@ -11,8 +11,7 @@ use cranepipe_texel::{Aspect, ImageShape, PADDING};
 use memmap2::MmapRaw;
 use parking_lot::Mutex;
 
-use super::Surface;
-use super::x11::Painter;
+use super::{Surface, shared_memory, wayland, x11};
 use crate::device::Device;
 use crate::ffi::{Allocator, Object, Out, Owned, Result, array, array_mut, entry_points, enumerate};
 use crate::image::Image;
@@ -23,6 +22,11 @@ struct Slot {
     image: Owned<Image>,
     /// 1 while the application can acquire the image.
     available: Arc<Signal>,
+}
+
+enum Painter {
+    X11(x11::Painter),
+    Wayland(wayland::Painter),
 }
 
 /// What the queue needs to present.
@@ -37,7 +41,11 @@ struct Presenter {
 
 impl Presenter {
     unsafe fn show(&self, index: usize, texels: &cranepipe_texel::Surface) {
-        let status = match self.painter.lock().as_ref().map(|painter| painter.paint(index, texels)) {
+        let painted = self.painter.lock().as_mut().map(|painter| match painter {
+            Painter::X11(painter) => painter.paint(index, texels),
+            Painter::Wayland(painter) => painter.paint(texels),
+        });
+        let status = match painted {
             Some(Ok(extent)) if extent != self.extent => vk::Result::SUBOPTIMAL_KHR,
             Some(Err(error)) => error,
             _ => vk::Result::SUCCESS,
@@ -55,17 +63,8 @@ pub struct Swapchain {
     presenter: Arc<Presenter>,
     /// Images are handed out in turn, from this one on.
     next: usize,
-}
-
-fn shared_memory(size: usize) -> std::io::Result<(File, MmapRaw)> {
-    // SAFETY: the name is a C string.
-    let file = match unsafe { libc::memfd_create(c"cranepipe".as_ptr(), libc::MFD_CLOEXEC) } {
-        -1 => return Err(std::io::Error::last_os_error()),
-        // SAFETY: the descriptor is new.
-        descriptor => unsafe { File::from_raw_fd(descriptor) },
-    };
-    file.set_len(size as u64)?;
-    MmapRaw::map_raw(&file).map(|memory| (file, memory))
+    /// Wayland's requests must be sent before `vkQueuePresentKHR` returns, to keep their order with the application's.
+    synchronous: bool,
 }
 
 fn range(memory: &MmapRaw) -> BufferRange {
@@ -78,8 +77,7 @@ impl Swapchain {
         let (mut slots, mut files, mut memory) = (Vec::new(), Vec::new(), Vec::new());
         for _ in 0..info.min_image_count {
             let mut image = Image::new(ImageShape::flat(format(info.image_format)?, extent.width, extent.height))?;
-            let (file, mapping) =
-                shared_memory(image.layout.size() + PADDING).map_err(|_| vk::Result::ERROR_OUT_OF_HOST_MEMORY)?;
+            let (file, mapping) = shared_memory(image.layout.size() + PADDING)?;
             image.bind(range(&mapping))?;
             slots.push(Slot { image: Owned::new(image), available: Signal::new(1) });
             files.push(file);
@@ -87,10 +85,18 @@ impl Swapchain {
         }
         let painter = match info.surface.get() {
             Surface::Headless => None,
-            Surface::X11(window) => Some(Painter::new(window.clone(), &Vec::from_iter(files.iter().map(File::as_fd)))?),
+            Surface::X11(window) => {
+                Some(Painter::X11(x11::Painter::new(window.clone(), &Vec::from_iter(files.iter().map(File::as_fd)))?))
+            }
+            Surface::Wayland(window) => Some(Painter::Wayland(wayland::Painter::new(window)?)),
         };
         let presenter = Presenter { extent, memory, painter: Mutex::new(painter), status: AtomicI32::new(0) };
-        Ok(Swapchain { slots, presenter: Arc::new(presenter), next: 0 })
+        Ok(Swapchain {
+            slots,
+            presenter: Arc::new(presenter),
+            next: 0,
+            synchronous: matches!(info.surface.get(), Surface::Wayland(_)),
+        })
     }
 
     pub fn memory(&self, index: u32) -> BufferRange {
@@ -193,6 +199,9 @@ entry_points!(
                 waits: std::mem::take(&mut waits),
                 ..swapchain.get().presentation(index as usize)
             })?;
+            if swapchain.get().synchronous {
+                crate::queue::vkQueueWaitIdle(queue)?;
+            }
         }
         array_mut(info.swapchain_count, info.p_results)
             .iter_mut()

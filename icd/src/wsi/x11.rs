@@ -11,13 +11,10 @@ use x11rb::protocol::shm::{self, ConnectionExt as _};
 use x11rb::protocol::xproto::{ConnectionExt as _, CreateGCAux, ImageFormat, VisualClass};
 use x11rb::xcb_ffi::{XCBConnection, load_libxcb};
 
+use super::lost;
 use crate::ffi::{Result, complain};
 
 const BYTES_PER_PIXEL: usize = 4;
-
-fn lost<E>(_: E) -> vk::Result {
-    vk::Result::ERROR_SURFACE_LOST_KHR
-}
 
 fn missing(library: &str) -> vk::Result {
     complain(vk::Result::ERROR_SURFACE_LOST_KHR, format_args!("{library} cannot be loaded"))

@@ -1,0 +1,119 @@
+//! Wayland surfaces, through the application's own connection. The library is loaded on first use.
+
+use std::ffi::c_void;
+use std::os::fd::AsFd;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use ash::vk;
+use cranepipe_texel::Surface;
+use memmap2::MmapRaw;
+use wayland_client::backend::{Backend, ObjectId};
+use wayland_client::globals::{GlobalListContents, registry_queue_init};
+use wayland_client::protocol::wl_buffer::WlBuffer;
+use wayland_client::protocol::wl_registry::WlRegistry;
+use wayland_client::protocol::wl_shm::{Format, WlShm};
+use wayland_client::protocol::wl_shm_pool::WlShmPool;
+use wayland_client::protocol::wl_surface::WlSurface;
+use wayland_client::{Connection, Dispatch, EventQueue, Proxy, QueueHandle, delegate_noop};
+
+use super::{lost, shared_memory};
+use crate::ffi::Result;
+
+/// The application's `wl_display` and `wl_surface`.
+pub struct Window {
+    pub display: *mut c_void,
+    pub surface: *mut c_void,
+}
+
+/// The receiver of the painter's events, which do not mix with the application's.
+struct Events;
+
+delegate_noop!(Events: ignore WlShm);
+delegate_noop!(Events: WlShmPool);
+
+impl Dispatch<WlRegistry, GlobalListContents> for Events {
+    fn event(
+        _: &mut Events,
+        _: &WlRegistry,
+        _: <WlRegistry as Proxy>::Event,
+        _: &GlobalListContents,
+        _: &Connection,
+        _: &QueueHandle<Events>,
+    ) {
+    }
+}
+
+/// A buffer's only event is its release, and its data says whether the compositor holds it.
+impl Dispatch<WlBuffer, AtomicBool> for Events {
+    fn event(
+        _: &mut Events,
+        _: &WlBuffer,
+        _: <WlBuffer as Proxy>::Event,
+        held: &AtomicBool,
+        _: &Connection,
+        _: &QueueHandle<Events>,
+    ) {
+        held.store(false, Ordering::Relaxed);
+    }
+}
+
+/// Copies images into buffers of its own, since a compositor may hold a buffer for as long as it likes.
+pub struct Painter {
+    buffers: Vec<(WlBuffer, MmapRaw)>,
+    surface: WlSurface,
+    shm: WlShm,
+    queue: EventQueue<Events>,
+}
+
+impl Painter {
+    pub unsafe fn new(window: &Window) -> Result<Painter> {
+        let connection = Connection::from_backend(Backend::from_foreign_display(window.display.cast()));
+        let (globals, queue) = registry_queue_init::<Events>(&connection).map_err(lost)?;
+        let shm = globals.bind(&queue.handle(), 1..=1, ()).map_err(lost)?;
+        let id = ObjectId::from_ptr(WlSurface::interface(), window.surface.cast()).map_err(lost)?;
+        Ok(Painter { buffers: Vec::new(), surface: WlSurface::from_id(&connection, id).map_err(lost)?, shm, queue })
+    }
+
+    /// The index of a buffer that the compositor does not hold, now marked as held.
+    fn take_buffer(&mut self, image: &Surface) -> Result<usize> {
+        let take =
+            |buffer: &WlBuffer| buffer.data::<AtomicBool>().is_some_and(|held| !held.swap(true, Ordering::Relaxed));
+        if let Some(index) = self.buffers.iter().position(|(buffer, _)| take(buffer)) {
+            return Ok(index);
+        }
+        let ((file, memory), events) = (shared_memory(image.slice_pitch)?, self.queue.handle());
+        let pool = self.shm.create_pool(file.as_fd(), image.slice_pitch as i32, &events, ());
+        let [width, height, _] = image.extent.map(|size| size as i32);
+        let buffer = pool.create_buffer(
+            0,
+            width,
+            height,
+            image.row_pitch as i32,
+            Format::Xrgb8888,
+            &events,
+            AtomicBool::new(true),
+        );
+        pool.destroy();
+        self.buffers.push((buffer, memory));
+        Ok(self.buffers.len() - 1)
+    }
+
+    /// Returns the image's size, which the window takes.
+    pub unsafe fn paint(&mut self, image: &Surface) -> Result<vk::Extent2D> {
+        let index = self.take_buffer(image)?;
+        let (buffer, memory) = &self.buffers[index];
+        memory.as_mut_ptr().copy_from(image.base, image.slice_pitch);
+        self.surface.attach(Some(buffer), 0, 0);
+        self.surface.damage(0, 0, i32::MAX, i32::MAX);
+        self.surface.commit();
+        self.queue.roundtrip(&mut Events).map_err(lost)?;
+        Ok(vk::Extent2D { width: image.extent[0], height: image.extent[1] })
+    }
+}
+
+impl Drop for Painter {
+    fn drop(&mut self) {
+        self.buffers.iter().for_each(|(buffer, _)| buffer.destroy());
+        self.queue.flush().ok();
+    }
+}
