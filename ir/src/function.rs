@@ -202,6 +202,9 @@ impl Function {
     /// Drops the values that the body no longer holds, and numbers the rest in program order.
     pub fn sweep(&mut self) {
         let mut swept = Function::new(&self.name);
+        let mut count = 0;
+        self.body.for_each_inst(&mut |_| count += 1);
+        swept.values.reserve(2 * count);
         let mut cloner = crate::Cloner::between(self, &mut swept);
         let params = cloner.phis(&self.params);
         (swept.body, swept.params) = (cloner.block(&self.body), params);

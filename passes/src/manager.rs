@@ -24,8 +24,8 @@ pub struct Context<'a> {
     pub(crate) loop_decisions: Vec<LoopDecision>,
     /// Why the latest round of unrolling would keep each loop.
     pub(crate) kept_loops: Vec<LoopDecision>,
-    /// What unrolling has added so far.
-    pub(crate) growth: u32,
+    /// What unrolling has added so far: by choice, and by force.
+    pub(crate) growth: [u32; 2],
     /// A feature that a pass had to leave out.
     pub(crate) unsupported: Option<&'static str>,
     /// What the shader is verified against after each pass, in debug builds.
@@ -39,7 +39,7 @@ impl<'a> Context<'a> {
             analyses: Analyses::default(),
             loop_decisions: Vec::new(),
             kept_loops: Vec::new(),
-            growth: 0,
+            growth: [0; 2],
             unsupported: None,
             form: Form::Closed,
         }

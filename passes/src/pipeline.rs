@@ -33,6 +33,7 @@ passes! {
     BUFFERS = lower::buffers;
     SIMPLIFY = optimize::simplify;
     DEAD_CODE = optimize::dead_code;
+    SWEEP = optimize::sweep;
     CONSTANT_TABLES = optimize::constant_tables;
     CONTINUES = control::continues;
     PEEL_IF = control::peel_if;
@@ -72,7 +73,7 @@ pub fn lower(shader: &mut Shader, target: &Target) -> Result<Report, Error> {
         optimize(shader, context);
     }
     context.run(shader, &[MEMORY, FORWARD_MEMORY, TEXTURES, GRADIENTS, DESCRIPTORS]);
-    context.run(shader, &[BIT_SIZES, ARITHMETIC, CONTRACT, DEAD_CODE, CODE_MOTION]);
+    context.run(shader, &[BIT_SIZES, ARITHMETIC, CONTRACT, DEAD_CODE, CODE_MOTION, SWEEP]);
     finish(shader, context)
 }
 
@@ -98,9 +99,7 @@ fn finish(shader: &mut Shader, context: &mut Context) -> Result<Report, Error> {
     let declared = |variable: &Variable| variable.binding.is_some() || variable.mode == Mode::PushConstant;
     shader.variables =
         std::mem::take(&mut shader.variables).into_iter().map(|(_, variable)| variable).filter(declared).collect();
-    let function = shader.main_mut();
-    function.body.exit = Exit::Return(None);
-    function.sweep();
+    shader.main_mut().body.exit = Exit::Return(None);
     verify(shader, Form::Lowered)?;
     Ok(Report::count(shader, decisions))
 }

@@ -58,7 +58,7 @@ pub struct UnrollOptions {
     pub max_cost: u32,
     /// The same for a loop that asks for it, or whose unrolling takes a local array out of memory.
     pub max_wanted_cost: u32,
-    /// The most that unrolling may add to a shader, forced or not.
+    /// The most that unrolling may add to a shader. Forced unrolling may add as much again.
     pub max_growth: u32,
 }
 

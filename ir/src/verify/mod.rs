@@ -54,6 +54,8 @@ struct OpenLoop<'a> {
     results: &'a [Value],
     /// What dominates all its breaks so far.
     exit: Option<Run>,
+    /// Joining each break with this, its neighbour, keeps the walks up the tree short.
+    last_break: Option<Run>,
 }
 
 struct Verifier<'a> {
@@ -106,7 +108,9 @@ impl<'a> Verifier<'a> {
         match (&block.exit, self.loops.last_mut()) {
             (Exit::Yield(values), _) => self.pass(values, results.ok_or("a yield stands outside an `if`")?),
             (Exit::Break(values), Some(open)) => {
-                open.exit = self.dominance.join(open.exit);
+                let joined = self.dominance.join(open.last_break);
+                open.exit = open.exit.into_iter().chain(joined).min();
+                open.last_break = self.dominance.join(None).or(open.last_break);
                 let results = open.results;
                 self.pass(values, results)
             }
@@ -142,7 +146,12 @@ impl<'a> Verifier<'a> {
                 self.pass(&repeat.inits, &repeat.params)?;
                 self.dominance.start(Some(before));
                 self.define_phis(&repeat.params)?;
-                self.loops.push(OpenLoop { params: &repeat.params, results: &repeat.results, exit: None });
+                self.loops.push(OpenLoop {
+                    params: &repeat.params,
+                    results: &repeat.results,
+                    exit: None,
+                    last_break: None,
+                });
                 self.block(&repeat.body, None)?;
                 self.loops.pop().and_then(|open| open.exit)
             }

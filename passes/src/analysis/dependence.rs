@@ -5,7 +5,7 @@
 //! A read of local memory depends on every write to that memory.
 
 use cranelift_entity::{EntityRef, EntitySet, entity_impl};
-use cranepipe_ir::{Block, Class, Exit, Function, Loop, Memory, Node, Op, Shader, Slot, Value};
+use cranepipe_ir::{Block, Class, Exit, Loop, Memory, Node, Op, Shader, Slot, Value};
 use rustc_hash::FxHashMap;
 
 use super::layout::is_local;
@@ -23,13 +23,19 @@ impl From<Value> for Item {
 
 const NONE: u32 = u32::MAX;
 
+/// All that a search needs of an item, side by side.
+#[derive(Clone, Copy)]
+struct Entry {
+    /// The construct around it.
+    parent: u32,
+    /// The start of a linked list of what else it depends on.
+    head: u32,
+}
+
 pub struct Dependence {
     values: usize,
     first_construct: usize,
-    /// The construct around each item.
-    parents: Vec<u32>,
-    /// For each item a linked list of what it depends on, other than its operands and its parent.
-    heads: Vec<u32>,
+    entries: Vec<Entry>,
     edges: Vec<(Item, u32)>,
     /// The instructions with effects, and the loops that never end.
     pub effects: Vec<Item>,
@@ -42,13 +48,12 @@ impl Dependence {
         let values = shader.main().values.len();
         // Each variable is a memory, and so is all private memory together.
         let items = values + shader.variables.len() + 1;
-        let (parents, heads) = (vec![NONE; items], vec![NONE; items]);
+        let (entries, edges) = (vec![Entry { parent: NONE, head: NONE }; items], Vec::with_capacity(2 * values));
         let mut graph = Dependence {
             values,
             first_construct: items,
-            parents,
-            heads,
-            edges: Vec::new(),
+            entries,
+            edges,
             effects: Vec::new(),
             rebinds: FxHashMap::default(),
         };
@@ -65,47 +70,44 @@ impl Dependence {
         (item.index() < self.values).then(|| Value::new(item.index()))
     }
 
-    pub fn parent(&self, item: Item) -> Option<Item> {
-        Some(Item(self.parents[item.index()])).filter(|parent| parent.0 != NONE)
+    fn parent(&self, item: Item) -> Option<Item> {
+        Some(Item(self.entries[item.index()].parent)).filter(|parent| parent.0 != NONE)
     }
 
-    /// Visits all that the item depends on, except its parent.
-    #[inline]
-    pub fn for_each_input(&self, function: &Function, item: Item, mut visit: impl FnMut(Item)) {
-        if let Some(value) = self.as_value(item) {
-            function[value].args.iter().for_each(|&arg| visit(arg.into()));
-        }
-        let mut next = self.heads[item.index()];
-        while let Some(&(input, after)) = self.edges.get(next as usize) {
-            visit(input);
-            next = after;
-        }
+    /// All that the item depends on, except its parent.
+    fn inputs(&self, item: Item) -> impl Iterator<Item = Item> {
+        let edge = |number: u32| self.edges.get(number as usize);
+        std::iter::successors(edge(self.entries[item.index()].head), move |&&(_, next)| edge(next))
+            .map(|&(input, _)| input)
     }
 
     /// The roots and all that they depend on.
-    pub fn slice(&self, function: &Function, roots: impl IntoIterator<Item = Item>) -> EntitySet<Item> {
-        self.search(roots, |item, reach| {
-            self.for_each_input(function, item, &mut *reach);
-            self.parent(item).into_iter().for_each(reach);
-        })
+    pub fn slice(&self, roots: impl IntoIterator<Item = Item>) -> EntitySet<Item> {
+        self.search(roots, |_| (true, true))
     }
 
-    /// The roots and all that `step` leads to from them.
+    /// The roots and what they lead to. `follows` says whether an item leads to its inputs, and whether to its parent.
     pub fn search(
         &self,
         roots: impl IntoIterator<Item = Item>,
-        mut step: impl FnMut(Item, &mut dyn FnMut(Item)),
+        follows: impl Fn(Item) -> (bool, bool),
     ) -> EntitySet<Item> {
-        let mut found = EntitySet::with_capacity(self.heads.len());
+        let mut found = EntitySet::with_capacity(self.entries.len());
         let mut pending: Vec<Item> = roots.into_iter().filter(|&root| found.insert(root)).collect();
         while let Some(item) = pending.pop() {
-            step(item, &mut |input| pending.extend(found.insert(input).then_some(input)));
+            let (inputs, parent) = follows(item);
+            let next = self.parent(item).filter(|_| parent).into_iter().chain(self.inputs(item).take_while(|_| inputs));
+            next.for_each(|next| {
+                if found.insert(next) {
+                    pending.push(next)
+                }
+            });
         }
         found
     }
 
     fn link(&mut self, item: Item, input: Item) {
-        self.edges.push((input, std::mem::replace(&mut self.heads[item.index()], self.edges.len() as u32)));
+        self.edges.push((input, std::mem::replace(&mut self.entries[item.index()].head, self.edges.len() as u32)));
     }
 
     fn pass(&mut self, phis: &[Value], values: &[Value]) {
@@ -115,14 +117,13 @@ impl Dependence {
     fn block(&mut self, shader: &Shader, block: &Block, parent: u32, results: &[Value], inner: Option<(Item, &Loop)>) {
         for node in &block.nodes {
             if let &Node::Inst(value) = node {
-                self.parents[value.index()] = parent;
+                self.entries[value.index()].parent = parent;
                 self.inst(shader, value);
                 continue;
             }
-            let construct = Item::new(self.heads.len());
-            self.heads.push(NONE);
-            self.parents.push(parent);
-            node.results().iter().for_each(|result| self.parents[result.index()] = construct.0);
+            let construct = Item::new(self.entries.len());
+            self.entries.push(Entry { parent, head: NONE });
+            node.results().iter().for_each(|result| self.entries[result.index()].parent = construct.0);
             match node {
                 Node::If(branch) => {
                     self.link(construct, branch.condition.into());
@@ -132,7 +133,7 @@ impl Dependence {
                         .for_each(|side| self.block(shader, side, construct.0, &branch.results, inner));
                 }
                 Node::Loop(repeat) => {
-                    repeat.params.iter().for_each(|param| self.parents[param.index()] = construct.0);
+                    repeat.params.iter().for_each(|param| self.entries[param.index()].parent = construct.0);
                     self.pass(&repeat.params, &repeat.inits);
                     self.block(shader, &repeat.body, construct.0, &[], Some((construct, repeat)));
                     self.effects.extend((repeat.body.count_exits(Exit::is_break) == 0).then_some(construct));
@@ -153,6 +154,7 @@ impl Dependence {
     fn inst(&mut self, shader: &Shader, value: Value) {
         let function = shader.main();
         let inst = &function[value];
+        inst.args.iter().for_each(|&arg| self.link(value.into(), arg.into()));
         let memory = match inst.op {
             Op::Load | Op::Store | Op::DerefAtomic(_) => function
                 .root(inst.args[0])

@@ -164,24 +164,18 @@ fn reaching(shader: &Shader, graph: &Dependence, indices: Vec<Item>, counted: Ve
     let function = shader.main();
     let mut is_counted = EntitySet::new();
     is_counted.extend(counted);
-    graph.search(indices, |item, reach| {
-        let follow = match graph.as_value(item).map(|value| &function[value]) {
-            None => !is_counted.contains(item),
-            Some(inst) if inst.op == Op::Load => {
-                function.root(inst.args[0]).is_some_and(|variable| is_local(shader.variables[variable].mode))
-            }
-            Some(inst) if inst.op == Op::Phi => {
-                graph.parent(item).into_iter().for_each(&mut *reach);
+    graph.search(indices, |item| {
+        let Some(inst) = graph.as_value(item).map(|value| &function[value]) else {
+            return (!is_counted.contains(item), false);
+        };
+        let follows = match inst.op {
+            Op::Load => function.root(inst.args[0]).is_some_and(|variable| is_local(shader.variables[variable].mode)),
+            Op::Phi | Op::Alu(_) | Op::Move | Op::Vector | Op::Extract(_) | Op::Member(_) | Op::Element | Op::Store => {
                 true
             }
-            Some(inst) => matches!(
-                inst.op,
-                Op::Alu(_) | Op::Move | Op::Vector | Op::Extract(_) | Op::Member(_) | Op::Element | Op::Store
-            ),
+            _ => false,
         };
-        if follow {
-            graph.for_each_input(function, item, reach);
-        }
+        (follows, inst.op == Op::Phi)
     })
 }
 
@@ -217,7 +211,8 @@ impl Planner<'_> {
             _ => options.max_trips,
         };
         let forbidden = forced.is_none() && repeat.unroll == Unroll::Never;
-        let Some(trips) = self.simulator.count(repeat, max_trips) else {
+        let too_long = !info.upper_bound && closed_form > Some(max_trips);
+        let Some(trips) = (!too_long).then(|| self.simulator.count(repeat, max_trips)).flatten() else {
             match (forced, closed_form) {
                 _ if forbidden => info.reason = Reason::Forbidden,
                 (Some(_), Some(_)) => info.reason = Reason::OverGrowthCap,

@@ -39,7 +39,7 @@ impl Dependencies {
         function.body.for_each_inst(&mut |output| {
             let Op::Output(port) = function[output].op else { return };
             let mut found = OutputDependency::default();
-            let slice = graph.slice(function, [output.into()]);
+            let slice = graph.slice([output.into()]);
             for value in
                 slice.iter().filter_map(|item| graph.as_value(item)).filter(|&value| !function.is_floating(value))
             {

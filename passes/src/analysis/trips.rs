@@ -33,11 +33,13 @@ pub struct Simulator<'a> {
     known: SecondaryMap<Value, (u32, Option<Scalar>)>,
     pass: u32,
     conditions: Vec<(Value, bool)>,
+    /// The last pass in which a comparison had both its sides, or bounds on them.
+    last_comparison: u32,
 }
 
 impl<'a> Simulator<'a> {
     pub fn new(function: &'a Function) -> Simulator<'a> {
-        Simulator { function, known: SecondaryMap::new(), pass: 0, conditions: Vec::new() }
+        Simulator { function, known: SecondaryMap::new(), pass: 0, conditions: Vec::new(), last_comparison: 0 }
     }
 
     /// Gives up after `limit` trips.
@@ -55,6 +57,7 @@ impl<'a> Simulator<'a> {
                     return Some(Trips { count, upper_bound, last_conditions: self.conditions.drain(..).collect() });
                 }
                 Some(next) if next == params => return None,
+                Some(_) if count > 0 && self.conditions.is_empty() && self.last_comparison != self.pass => return None,
                 Some(next) => params = next,
             }
             upper_bound |= reached.breaks.is_some();
@@ -124,7 +127,11 @@ impl<'a> Simulator<'a> {
                 let condition = operands.first()?.bits != 0;
                 self.value(args[if condition { 1 } else { 2 }], depth)
             }
-            _ if operands.len() == args.len() => op.evaluate(size, &operands),
+            _ if operands.len() == args.len() => op.evaluate(size, &operands).inspect(|_| {
+                if size == 1 {
+                    self.last_comparison = self.pass
+                }
+            }),
             And | Or if size == 1 => {
                 let decisive = Scalar::of(1, op == Or);
                 args.iter().any(|&arg| self.value(arg, depth) == Some(decisive)).then_some(decisive)
@@ -162,7 +169,7 @@ impl<'a> Simulator<'a> {
         if op == opposite {
             op.evaluate(constant.size, &[self.limit(other, limiter, opposite, depth.checked_sub(1)?)?, constant])
         } else {
-            (op == limiter).then_some(constant)
+            (op == limiter).then_some(constant).inspect(|_| self.last_comparison = self.pass)
         }
     }
 }

@@ -70,11 +70,13 @@ impl Unroller<'_, '_> {
             Plan::Keep => return self.decide(&mut repeat.body, &info.idle_terminators),
             Plan::Complete { trips, .. } | Plan::Partial { trips, .. } => trips,
         };
-        let growth = self.context.growth.saturating_add(copies.saturating_mul(info.cost));
-        if growth > self.context.target.unrolling.max_growth {
+        let forced = matches!(info.reason, Reason::IndexesSamplers | Reason::IndexesForcedMode);
+        let growth = &mut self.context.growth[usize::from(forced)];
+        let grown = growth.saturating_add(copies.saturating_mul(info.cost));
+        if grown > self.context.target.unrolling.max_growth {
             return false;
         }
-        self.context.growth = growth;
+        *growth = grown;
         self.context.loop_decisions.extend(info.decision(true, info.reason));
 
         Jump::Continue.merge(self.function, &mut repeat.body);

@@ -79,6 +79,8 @@ pub struct Emitter<'a> {
     replacements: SecondaryMap<Value, PackedOption<Value>>,
     /// Conditions that are replaced by a constant until their block ends.
     assumptions: Vec<Value>,
+    /// Values that were made and then found needless.
+    unused: Vec<Value>,
     changed: bool,
 }
 
@@ -95,6 +97,7 @@ impl<'a> Emitter<'a> {
             open_scopes: Vec::new(),
             replacements: SecondaryMap::with_capacity(size),
             assumptions: Vec::new(),
+            unused: Vec::new(),
             changed: false,
             function,
         }
@@ -114,8 +117,17 @@ impl<'a> Emitter<'a> {
     }
 
     pub fn inst(&mut self, op: Op, ty: Type, args: &[Value]) -> Value {
-        let value = self.function.values.push(Inst { op, ty, exact: self.exact, args: Values::from_slice(args) });
-        self.place(value)
+        let inst = Inst { op, ty, exact: self.exact, args: Values::from_slice(args) };
+        let value = match self.unused.pop() {
+            Some(value) => {
+                self.function[value] = inst;
+                value
+            }
+            None => self.function.values.push(inst),
+        };
+        let placed = self.place(value);
+        self.unused.extend((placed != value).then_some(value));
+        placed
     }
 
     /// A conversion keeps the size of its operand.

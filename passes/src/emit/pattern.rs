@@ -17,7 +17,9 @@ pub enum Pattern {
 }
 
 const FIRST_CONSTANT: usize = 4;
-type Bindings = [Option<Value>; 7];
+type Bindings = [Value; 7];
+/// Which variables are bound so far.
+type Bound = u8;
 
 pub struct Rule {
     pub search: Pattern,
@@ -64,7 +66,7 @@ type Producers = u128;
 const CONSTANT: Producers = 1 << 127;
 
 /// For each operation its rules, each with the producers that it needs.
-pub struct Rules(pub(super) Vec<Vec<(Producers, &'static Rule)>>);
+pub struct Rules(Vec<Vec<(Producers, &'static Rule)>>);
 
 impl Rules {
     pub fn index(rules: &'static [Rule]) -> Rules {
@@ -73,8 +75,13 @@ impl Rules {
             let Pattern::Op(op, operands) = rule.search else { continue };
             let producer = |operand: &Pattern| match *operand {
                 Pattern::Op(op, _) => 1 << op as u32,
-                Pattern::Variable(variable) if variable < FIRST_CONSTANT => 0,
-                _ => CONSTANT,
+                _ => {
+                    if operand.is_constant() {
+                        CONSTANT
+                    } else {
+                        0
+                    }
+                }
             };
             index[op as usize].push((operands.iter().map(producer).fold(0, |set, bit| set | bit), rule));
         }
@@ -90,13 +97,10 @@ impl Rules {
             Op::Constant(_) => set | CONSTANT,
             _ => set,
         });
-        let mut candidates = self.0[op as usize].iter().filter(|(needed, _)| needed & !producers == 0);
-        let (rule, bindings) = candidates.find_map(|&(_, rule)| {
-            let bindings = bind(function, &rule.search, value, rule.inexact, Bindings::default())?;
-            let constant = |index: usize| bindings[FIRST_CONSTANT + index].and_then(|value| function.as_scalar(value));
-            (rule.guard)(std::array::from_fn(|index| constant(index).unwrap_or(Scalar::of(32, 0u64))))
-                .then_some((rule, bindings))
-        })?;
+        let mut matcher = Matcher { function, bindings: [value; 7], inexact: false };
+        let &(_, rule) =
+            self.0[op as usize].iter().find(|(needed, rule)| needed & !producers == 0 && matcher.rule(rule, value))?;
+        let bindings = matcher.bindings;
         let (ty, exact) = (function[value].ty, function[value].exact);
         let outer = std::mem::replace(&mut e.exact, exact);
         let replacement = build(e, &rule.replace, &bindings, ty);
@@ -105,37 +109,67 @@ impl Rules {
     }
 }
 
-fn bind(function: &Function, pattern: &Pattern, value: Value, inexact: bool, mut bound: Bindings) -> Option<Bindings> {
-    let matches = match *pattern {
-        Pattern::Variable(variable) => {
-            (variable < FIRST_CONSTANT || function.as_constant(value).is_some())
-                && *bound[variable].get_or_insert(value) == value
+impl Pattern {
+    fn is_constant(&self) -> bool {
+        matches!(self, Pattern::Int(_) | Pattern::Float(_) | Pattern::Variable(FIRST_CONSTANT..))
+    }
+}
+
+struct Matcher<'a> {
+    function: &'a Function,
+    bindings: Bindings,
+    inexact: bool,
+}
+
+impl Matcher<'_> {
+    fn rule(&mut self, rule: &Rule, value: Value) -> bool {
+        self.inexact = rule.inexact;
+        self.pattern(&rule.search, value, 0).is_some() && {
+            let constant = |index: usize| self.function.as_scalar(self.bindings[FIRST_CONSTANT + index]);
+            (rule.guard)(std::array::from_fn(|index| constant(index).unwrap_or(Scalar::of(32, 0u64))))
         }
-        Pattern::Int(int) => function.as_scalar(value).is_some_and(|scalar| scalar == Scalar::of(scalar.size, int)),
-        Pattern::Float(float) => function
-            .as_scalar(value)
-            .is_some_and(|scalar| scalar.size >= 16 && scalar == Scalar::of(scalar.size, float)),
-        Pattern::Op(op, operands) => {
-            let inst = &function[value];
-            if !matches!(inst.op, Op::Alu(actual) if actual == op) || inexact && inst.exact {
-                return None;
+    }
+
+    #[inline(always)]
+    fn pattern(&mut self, pattern: &Pattern, value: Value, bound: Bound) -> Option<Bound> {
+        let matches = match *pattern {
+            Pattern::Variable(variable) if bound & 1 << variable != 0 => self.bindings[variable] == value,
+            Pattern::Variable(variable) => {
+                self.bindings[variable] = value;
+                return (variable < FIRST_CONSTANT || self.function.as_constant(value).is_some())
+                    .then_some(bound | 1 << variable);
             }
-            let in_order = |order: [usize; 3]| {
-                let mut pairs = operands.iter().zip(order);
-                pairs.try_fold(bound, |bound, (operand, index)| {
-                    bind(function, operand, inst.args[index], inexact, bound)
-                })
-            };
-            return in_order([0, 1, 2]).or_else(|| op.info().commutative.then(|| in_order([1, 0, 2]))?);
+            Pattern::Int(int) => {
+                self.function.as_scalar(value).is_some_and(|scalar| scalar == Scalar::of(scalar.size, int))
+            }
+            Pattern::Float(float) => {
+                self.function.as_scalar(value).is_some_and(|scalar| scalar.float().to_bits() == float.to_bits())
+            }
+            Pattern::Op(op, operands) => return self.operation(op, operands, value, bound),
+        };
+        matches.then_some(bound)
+    }
+
+    fn operation(&mut self, op: AluOp, operands: &[Pattern], value: Value, bound: Bound) -> Option<Bound> {
+        let inst = &self.function[value];
+        if !matches!(inst.op, Op::Alu(actual) if actual == op) || self.inexact && inst.exact {
+            return None;
         }
-    };
-    matches.then_some(bound)
+        // The emitter puts a constant second, so a pattern that has one there needs no other order.
+        let orders = if op.info().commutative && !operands[1].is_constant() { 2 } else { 1 };
+        [[0, 1, 2], [1, 0, 2]][..orders].iter().find_map(|order| {
+            operands
+                .iter()
+                .zip(order)
+                .try_fold(bound, |bound, (operand, &index)| self.pattern(operand, inst.args[index], bound))
+        })
+    }
 }
 
 /// `ty` is the type that the place wants, which literals and conversions take.
 fn build(e: &mut Emitter, pattern: &Pattern, bindings: &Bindings, ty: Type) -> Value {
     match *pattern {
-        Pattern::Variable(variable) => bindings[variable].expect("a rule's search binds each of its variables"),
+        Pattern::Variable(variable) => bindings[variable],
         Pattern::Int(int) => e.constant(Scalar::of(ty.bits, int)),
         Pattern::Float(float) => e.constant(Scalar::of(ty.bits, float)),
         Pattern::Op(op, operands) => {

@@ -11,7 +11,7 @@ use crate::control::{retain_exit_values, retain_loop_phis, retain_phis};
 
 pub fn run(shader: &mut Shader, context: &mut Context) -> bool {
     let graph = context.analyses.dependence(shader);
-    let live = graph.slice(shader.main(), graph.effects.iter().copied());
+    let live = graph.slice(graph.effects.iter().copied());
     let mut sweeper = Sweeper { graph: &graph, live, constructs: 0, changed: false };
     sweeper.block(&mut shader.main_mut().body);
     sweeper.changed

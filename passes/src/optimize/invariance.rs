@@ -13,7 +13,7 @@ pub fn run(shader: &mut Shader, context: &mut Context) -> bool {
     if outputs.is_empty() {
         return false;
     }
-    let slice = context.analyses.dependence(shader).slice(function, outputs);
+    let slice = context.analyses.dependence(shader).slice(outputs);
     for (value, inst) in &mut shader.main_mut().values {
         inst.exact |= slice.contains(value.into()) && matches!(inst.op, Op::Alu(_));
     }

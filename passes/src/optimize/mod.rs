@@ -8,4 +8,5 @@ pub mod forward_memory;
 pub mod invariance;
 pub mod scalarize;
 pub mod simplify;
+pub mod sweep;
 pub mod vars_to_ssa;
