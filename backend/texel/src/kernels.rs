@@ -2,11 +2,16 @@
 //!
 //! Common formats get the generic code compiled with their row of the format table as a constant.
 
+#[cfg(target_arch = "x86_64")]
+mod avx2;
+
 use crate::codec::{gather_texels, read_texels};
 use crate::cpu::entry;
 use crate::sample::{Footprint, WEIGHT_ONE};
 use crate::simd::*;
-use crate::{CompareOp, Cpu, Format, FormatInfo, Numeric, View, decode, decode_channel, each, encode, encode_lanes};
+use crate::{
+    CompareOp, Cpu, Format, FormatInfo, Numeric, View, decode, decode_channel, dispatch, each, encode, encode_lanes,
+};
 
 type Texels = [Lanes; 4];
 
@@ -95,7 +100,7 @@ impl Kernels {
             }),
             filter: entry!(cpu, ["Rust"] |simd, view: &View, footprints: &[Footprint], out: &mut Texels| {
                 // SAFETY: the footprints are inside the view.
-                unsafe { filter_any(simd, view, footprints, out) }
+                unsafe { filter_any(Cpu::of(simd), view, footprints, out) }
             }),
             compare: entry!(
                 cpu, ["Rust"] |simd, view: &View, footprints: &[Footprint], op: CompareOp, reference: &Lanes, out: &mut Lanes| {
@@ -177,59 +182,71 @@ fn srgb_to_fixed<S: Simd>(codes: u16x32<S>) -> i16x32<S> {
     curve + scale_rounded((codes << 7).bitcast(), slope)
 }
 
+/// Sums each column on its own, then adds the two.
 #[inline(always)]
 unsafe fn filter_floats<S: Simd>(simd: S, info: &FormatInfo, view: &View, footprints: &[Footprint], out: &mut Texels) {
-    let mut sums = [f32x16::splat(simd, 0.0); 4];
-    for footprint in footprints {
-        for row in 0..2 {
-            // SAFETY: passed on to the caller.
-            let words = unsafe { gather_row(simd, info.bytes, view, footprint, row) };
-            let _ = each!(column in 2 => {
-                let weight = footprint.weight(simd, row, column);
-                accumulate(&mut sums, decode(simd, info, weighted_only(info, words[column], weight)), weight);
-            });
-        }
+    // SAFETY: passed on to the caller.
+    let sums = unsafe { sum_floats(simd, info, view, footprints) };
+    let [red, green, blue, alpha] = each!(index in 4 => sums[index].simd_eq(sums[index]));
+    if info.numeric == Numeric::Float && (red & green & blue & alpha).any_false() {
+        // It may come from an infinite texel without weight, which must not count.
+        // SAFETY: passed on to the caller.
+        return unsafe { filter_any(Cpu::of(simd), view, footprints, out) };
     }
     *out = each!(index in 4 => finish(info, index, sums[index]));
 }
 
-/// Gives the same bits as the two above, for any format.
 #[inline(always)]
-unsafe fn filter_any<S: Simd>(simd: S, view: &View, footprints: &[Footprint], out: &mut Texels) {
-    if view.info.is_srgb() {
+unsafe fn sum_floats<S: Simd>(simd: S, info: &FormatInfo, view: &View, footprints: &[Footprint]) -> [f32x16<S>; 4] {
+    #[cfg(target_arch = "x86_64")]
+    if let (Some(token), Numeric::Float, 16..) = (simd.level().as_avx2(), info.numeric, info.channels[3].bits) {
         // SAFETY: passed on to the caller.
-        return unsafe { filter_bytes(simd, &view.info, view, footprints, out) };
+        return unsafe { avx2::sum(simd, token, info.bytes, view.surface.base, footprints) };
     }
-    let bytes = is_byte_unorm(&view.info);
-    let info = FormatInfo { numeric: if bytes { Numeric::Uscaled } else { view.info.numeric }, ..view.info };
-    let mut sums = [f32x16::splat(simd, 0.0); 4];
+    let mut sums = [[f32x16::splat(simd, 0.0); 4]; 2];
     for footprint in footprints {
-        for (tap, offsets) in footprint.offsets.as_flattened().iter().enumerate() {
+        for row in 0..2 {
             // SAFETY: passed on to the caller.
-            unsafe { read_texels(Cpu::of(simd), &info, view.surface.base, offsets, out) };
-            let texel = each!(index in 4 => out[index].uints(simd));
-            let weight = footprint.weight(simd, tap / 2, tap % 2);
-            accumulate(&mut sums, weighted_only(&info, texel, weight), weight);
+            let words = unsafe { gather_row(simd, info.bytes, view, footprint, row) };
+            sums = each!(column in 2 => {
+                add_weighted(sums[column], decode(simd, info, words[column]), footprint.weight(simd, row, column))
+            });
         }
     }
-    *out = each!(index in 4 => finish(&info, index, if bytes { sums[index] * (1.0 / 255.0) } else { sums[index] }));
+    each!(index in 4 => sums[0][index] + sums[1][index])
 }
 
-/// Zeroes the words or components of float texels without weight, which must not count even if they are infinite.
-#[inline(always)]
-fn weighted_only<S: Simd>(info: &FormatInfo, texel: [u32x16<S>; 4], weight: i32x16<S>) -> [u32x16<S>; 4] {
-    let zero = u32x16::splat(weight.simd, 0);
-    if info.numeric == Numeric::Float {
-        each!(index in 4 => weight.simd_gt(0).select(texel[index], zero))
-    } else {
-        texel
-    }
+/// Gives the same bits as the filters above, for any format.
+#[inline(never)]
+unsafe fn filter_any(cpu: Cpu, view: &View, footprints: &[Footprint], out: &mut Texels) {
+    let bytes = is_byte_unorm(&view.info);
+    let info = FormatInfo { numeric: if bytes { Numeric::Uscaled } else { view.info.numeric }, ..view.info };
+    // SAFETY: passed on to the caller.
+    dispatch!(cpu, simd => unsafe {
+        if info.is_srgb() {
+            return filter_bytes(simd, &info, view, footprints, out);
+        }
+        let mut sums = [[f32x16::splat(simd, 0.0); 4]; 2];
+        for footprint in footprints {
+            for (tap, offsets) in footprint.offsets.as_flattened().iter().enumerate() {
+                read_texels(cpu, &info, view.surface.base, offsets, out);
+                let weight = footprint.weight(simd, tap / 2, tap % 2);
+                let texel = each!(index in 4 => weight.simd_gt(0).select(out[index].uints(simd), weight.bitcast()));
+                sums[tap % 2] = add_weighted(sums[tap % 2], texel, weight);
+            }
+        }
+        *out = each!(index in 4 => {
+            let sum = (sums[0][index] + sums[1][index]) * if bytes { 1.0 / 255.0 } else { 1.0 };
+            // Which operand's NaN comes out of a sum depends on the instruction that the compiler picks.
+            finish(&info, index, sum.simd_eq(sum).select(sum, f32x16::splat(simd, f32::NAN)))
+        });
+    })
 }
 
 #[inline(always)]
-fn accumulate<S: Simd>(sums: &mut [f32x16<S>; 4], texel: [u32x16<S>; 4], weight: i32x16<S>) {
+fn add_weighted<S: Simd>(sums: [f32x16<S>; 4], texel: [u32x16<S>; 4], weight: i32x16<S>) -> [f32x16<S>; 4] {
     let fraction = weight.to_float::<f32x16<S>>() * (1.0 / WEIGHT_ONE as f32);
-    *sums = each!(index in 4 => texel[index].bitcast::<f32x16<S>>().mul_add_precise(fraction, sums[index]));
+    each!(index in 4 => texel[index].bitcast::<f32x16<S>>().mul_add_precise(fraction, sums[index]))
 }
 
 /// A filtered channel, or the constant for a missing one.
@@ -237,10 +254,6 @@ fn accumulate<S: Simd>(sums: &mut [f32x16<S>; 4], texel: [u32x16<S>; 4], weight:
 fn finish<S: Simd>(info: &FormatInfo, index: usize, sum: f32x16<S>) -> Lanes {
     match info.channels[index].bits {
         0 => Lanes::splat(if index == 3 { info.one() } else { 0 }),
-        // Which operand's NaN comes out of a sum depends on the instruction that the compiler picks.
-        _ if info.numeric == Numeric::Float => {
-            Lanes::of(sum.simd_eq(sum).select(sum, f32x16::splat(sum.simd, f32::NAN)))
-        }
         _ => Lanes::of(sum),
     }
 }

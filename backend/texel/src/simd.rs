@@ -3,7 +3,7 @@
 //! `use cranepipe_texel::simd::*` brings in the vector types and their traits too.
 
 #[cfg(target_arch = "x86_64")]
-mod x86;
+pub(crate) mod x86;
 
 use bytemuck::{Pod, Zeroable};
 pub use fearless_simd::prelude::*;

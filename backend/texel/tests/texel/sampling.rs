@@ -364,3 +364,25 @@ fn queried_levels_are_clamped_and_the_level_of_detail_is_not() {
     assert_eq!(result[0], floats(|lane| [0.0, 1.0, 2.0, 2.0][lane / 4]));
     assert_eq!(result[1], floats(|lane| [-1.0, 1.0, 2.0, 5.0][lane / 4]));
 }
+
+#[test]
+fn an_infinite_texel_counts_only_where_it_has_weight() {
+    let (one, infinity) = (1f32.to_bits(), f32::INFINITY.to_bits());
+    for format in [Format::R16G16B16A16Sfloat, Format::R32G32B32A32Sfloat, Format::R32Sfloat, Format::R32G32Sfloat] {
+        let shape = ImageShape::flat(format, 2, 1);
+        let image = TestImage::random(&mut Rng::with_seed(6), shape);
+        for (x, value) in [(0, one), (1, infinity)] {
+            // SAFETY: the image is alive.
+            unsafe { Transfer::clear(image.surface(0).region([x, 0, 0], [1; 3]), [value; 4]).run(Cpu::BASELINE, 0..1) };
+        }
+        let operands = Operands { coord: [floats(|lane| [0.25, 0.5][lane % 2]); 4], ..Operands::default() };
+        for cpu in Cpu::all() {
+            let (view, sampler) =
+                (View::new(cpu, &image.image, &ViewDesc::whole(&shape)), Sampler::new(&SamplerDesc::LINEAR));
+            assert_eq!(
+                call(&view, &sampler, &operands, Request::new(Kind::Sample, Has::LOD), 0xffff)[0].0[..2],
+                [one, infinity]
+            );
+        }
+    }
+}
