@@ -105,7 +105,7 @@ impl Translator<'_> {
     /// The runs of components that one access can take: where each lies, its first component and its type.
     fn runs(&mut self, place: Place, ty: Type, stride: u32) -> Vec<(Place, u8, Type)> {
         let bits = ty.bits.max(8);
-        let length = if stride * 8 == bits.into() { 4 } else { 1 };
+        let length = if stride == (bits / 8).into() { 4 } else { 1 };
         let run = |first: u8| {
             (
                 self.after(place, stride.wrapping_mul(first.into())),

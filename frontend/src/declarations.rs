@@ -22,7 +22,6 @@ const CAPABILITIES: &[Capability] = {
         Int8,
         Int16,
         Int64,
-        Int64Atomics,
         AtomicFloat32AddEXT,
         AtomicFloat32MinMaxEXT,
         ImageGatherExtended,

@@ -9,12 +9,12 @@ use spirv::{FPRoundingMode, GlslStd450Op as Glsl, OpenclStd100Op as Cl};
 use crate::addresses::Place;
 use crate::arithmetic::Formula::{self, *};
 use crate::arithmetic::saturating_add;
-use crate::error::{Result, require, unsupported};
+use crate::error::{Cause, Result, require, unsupported};
 use crate::math::{self, with_sign_of};
 use crate::object::Class::{self, Any, Float, Integer};
 use crate::object::Tree;
 use crate::reader::Instruction;
-use crate::term::{Operand, Term};
+use crate::term::{Operand, Term, Terms};
 use crate::translator::Translator;
 use crate::types::Ty;
 
@@ -185,6 +185,23 @@ impl Translator<'_> {
                 self.compute([args[0], args[1]], |[a, b]| {
                     Term::vector(math::cross(a, b).scalars().chain([0.0.like(a.at(0))]).take(count.into()))
                 })
+            }
+            shuffle | shuffle2 => {
+                let (&mask, vectors) = inst.operands.split_last().ok_or(Cause::Invalid("too few operands"))?;
+                let mut args = self.values(vectors, Any, 1 + usize::from(op == shuffle2))?;
+                args.push(self.value(mask, Integer)?);
+                self.compute_all(&args, |args| {
+                    let choices: Terms = args[..args.len() - 1].iter().flat_map(|vector| vector.scalars()).collect();
+                    let indices = args[args.len() - 1] & (choices.len() as u64 - 1);
+                    Terms::from_elem(
+                        indices.map(|_, index| {
+                            (1u64..).zip(&choices[1..]).fold(choices[0], |other, (number, &choice)| {
+                                index.op(IEq, number).select(choice, other)
+                            })
+                        }),
+                        1,
+                    )
+                })[0]
             }
             pown => {
                 let x = self.value(inst.word()?, Float)?;

@@ -366,7 +366,7 @@ impl<'a> Invocation<'a> {
 }
 
 /// The transcendental functions are the host's, so a shader with them agrees with its lowered form only closely.
-fn evaluate(op: AluOp, size: u8, operands: impl Iterator<Item = Scalar>) -> u64 {
+pub fn evaluate(op: AluOp, size: u8, operands: impl Iterator<Item = Scalar>) -> u64 {
     let operands: SmallVec<[Scalar; 3]> = operands.collect();
     let by_host = || match (op, operands[0].float()) {
         (AluOp::FSin, x) => x.sin(),

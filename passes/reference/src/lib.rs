@@ -8,7 +8,7 @@ mod interpreter;
 mod memory;
 
 pub use generator::{Features, Program};
-pub use interpreter::{Machine, texel};
+pub use interpreter::{Machine, evaluate, texel};
 
 /// The seeds that a test tries: the first `count`, unless `CRANEPIPE_TEST_SEEDS` names a range such as `0..100000`.
 pub fn seeds(count: u64) -> std::ops::Range<u64> {

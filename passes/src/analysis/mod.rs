@@ -54,3 +54,34 @@ impl Analyses {
         loops
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Reason;
+
+    #[test]
+    fn loop_information_is_cached_by_the_options_that_it_was_made_for() {
+        let shader = r#"shader fragment
+            var0 "": opaque [image f 2d; 4] binding 0.0
+            fn f0 "main"() {
+                %v: deref = variable(var0)
+                loop (%i: 32 = 0) unroll never {
+                    %image: deref = element %v, %i
+                    %levels: 32 = texture(levels f 2d [texture]) %image
+                    %done: 1 = ieq %i, 3
+                    if %done { break }
+                    %next: 32 = iadd %i, 1
+                    continue %next
+                }
+                return
+            }"#;
+        let (shader, mut analyses) = (shader.parse().unwrap(), Analyses::default());
+        let forcing = UnrollOptions::default();
+        let first = analyses.loops(&shader, &forcing);
+        analyses.keep(Kept::LOOPS);
+        assert!(Rc::ptr_eq(&first, &analyses.loops(&shader, &forcing)));
+        let other = analyses.loops(&shader, &UnrollOptions { force_indirect_unrolling_sampler: false, ..forcing });
+        assert_eq!([first[0].reason, other[0].reason], [Reason::IndexesSamplers, Reason::Forbidden]);
+    }
+}

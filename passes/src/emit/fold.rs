@@ -61,6 +61,13 @@ impl Emitter<'_> {
                 Some(_) => return Some(inst.args[1]),
                 None => {}
             }
+        } else if let (AluOp::Shl | AluOp::IShr | AluOp::UShr, Some(count)) =
+            (op, inst.args.get(1).and_then(|&count| function.as_constant(count)))
+        {
+            let size = u64::from(inst.ty.bits);
+            if count >= size {
+                self.function[value].args[1] = self.constant(Scalar::of(32, count % size));
+            }
         } else if op.info().commutative && function.is_floating(inst.args[0]) && !function.is_floating(inst.args[1]) {
             self.function[value].args.swap(0, 1);
         }

@@ -5,14 +5,17 @@ mod fold;
 pub mod pattern;
 mod rewrite;
 mod rules;
+#[cfg(test)]
+mod tests;
 
 use std::hash::{Hash, Hasher};
 
 use cranelift_entity::{SecondaryMap, packed_option::PackedOption};
-use cranepipe_ir::{AluOp, Block, Class, Exit, Function, Inst, Node, Op, Scalar, Type, Value, Values};
+use cranepipe_ir::{AluOp, Block, Class, Exit, Function, Inst, Loop, Node, Op, Scalar, Type, Value, Values};
 use hashbrown::hash_table::{Entry, HashTable};
 use rustc_hash::FxHasher;
 
+use crate::control::{guarded, phis_like, plain_loop};
 pub use rewrite::{rewrite, rewrite_where};
 
 /// An operand: a value, or a 32-bit constant.
@@ -175,6 +178,26 @@ impl<'a> Emitter<'a> {
         self.assumptions.drain(assumptions..).for_each(|condition| self.replacements[condition] = None.into());
         self.scope = outer_scope;
         Block { nodes: std::mem::replace(&mut self.nodes, outer), exit }
+    }
+
+    /// A loop that hands `step` its counter and the values so far, `trips` times. Returns the last values.
+    pub fn count(
+        &mut self,
+        trips: u32,
+        start: &[Value],
+        step: impl FnOnce(&mut Self, Value, &[Value]) -> Values,
+    ) -> Values {
+        let inits: Values = [alu!(self, 0)].iter().chain(start).copied().collect();
+        let (params, results) = (phis_like(self.function, &inits), phis_like(self.function, start));
+        let body = self.block(|e| {
+            let done = alu!(e, IEq({ params[0] }, trips));
+            e.push(Node::If(Box::new(guarded(done, Block::empty(Exit::Break(params[1..].into()))))));
+            let mut next = step(e, params[0], &params[1..]);
+            next.insert(0, alu!(e, IAdd({ params[0] }, 1)));
+            Exit::Continue(next)
+        });
+        self.push(Node::Loop(Box::new(Loop { params, inits, ..plain_loop(body, results.clone()) })));
+        results
     }
 
     /// Appends a node as it is.

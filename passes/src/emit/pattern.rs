@@ -9,6 +9,7 @@ use smallvec::SmallVec;
 
 use super::Emitter;
 
+#[derive(Debug)]
 pub enum Pattern {
     Variable(usize),
     Int(i64),
@@ -66,7 +67,7 @@ type Producers = u128;
 const CONSTANT: Producers = 1 << 127;
 
 /// For each operation its rules, each with the producers that it needs.
-pub struct Rules(Vec<Vec<(Producers, &'static Rule)>>);
+pub struct Rules(pub(super) Vec<Vec<(Producers, &'static Rule)>>);
 
 impl Rules {
     pub fn index(rules: &'static [Rule]) -> Rules {

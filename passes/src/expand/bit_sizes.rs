@@ -6,7 +6,9 @@
 //! ```
 
 use cranelift_entity::SecondaryMap;
-use cranepipe_ir::{AluOp, Builder, Function, Inst, Node, Op, Shader, Shape, SubgroupOp, Type, Value, Values};
+use cranepipe_ir::{
+    AluOp, Builder, Builtin, Function, Inst, Node, Op, Scan, Shader, Shape, SubgroupOp, Type, Value, Values,
+};
 
 use super::arithmetic::exactly;
 use super::double;
@@ -14,6 +16,7 @@ use super::narrow::{self, Halves};
 use super::wide::{self, Pair};
 use crate::Context;
 use crate::emit::{Emitter, alu, rewrite};
+use crate::lower::interface::input_op;
 use crate::optimize::scalarize::split_phis;
 
 fn is_odd(ty: Type) -> bool {
@@ -129,9 +132,7 @@ fn lower(e: &mut Emitter, inst: &Inst, source: Type, halves: &mut Halves) -> Res
         Op::Read(memory) => narrow::read(e, memory, ty, args),
         Op::Write(memory) => narrow::write(e, memory, source, args),
         Op::Alu(AluOp::Select) | Op::Subgroup(SubgroupOp::ReadFirst | SubgroupOp::Shuffle) => word_by_word(e, inst),
-        Op::Subgroup(SubgroupOp::Combine(AluOp::And | AluOp::Or | AluOp::Xor, _)) if ty.bits == 64 => {
-            word_by_word(e, inst)
-        }
+        Op::Subgroup(SubgroupOp::Combine(op, scan)) if ty.bits == 64 => combine(e, op, scan, args[0]),
         Op::Alu(op) if op.info().result == Shape::Chosen => {
             exactly(e, |e| convert(e, op, source.bits, ty.bits, args[0], halves))
         }
@@ -147,8 +148,44 @@ fn lower(e: &mut Emitter, inst: &Inst, source: Type, halves: &mut Halves) -> Res
             _ => narrow::combine(e, op, inst),
         },
         Op::Atomic(..) => return Err("atomic operations on other sizes than 32 bits"),
-        _ => return Err("derivatives or subgroup arithmetic on 64 bits"),
+        _ => return Err("derivatives of 64-bit floats"),
     })
+}
+
+/// Subgroup arithmetic on 64 bits visits the invocations one by one.
+fn combine(e: &mut Emitter, op: AluOp, scan: Scan, operand: Value) -> Value {
+    use AluOp::*;
+    let identity = match op {
+        IMul => 1,
+        FMul => 1f64.to_bits(),
+        FMin => f64::INFINITY.to_bits(),
+        FMax => f64::NEG_INFINITY.to_bits(),
+        IMin => i64::MAX as u64,
+        IMax => i64::MIN as u64,
+        UMin | And => u64::MAX,
+        _ => 0,
+    };
+    let me = e.inst(input_op(Builtin::SubgroupLocalInvocationId, 0), Type::B32, &[]);
+    let included = match scan {
+        Scan::Reduce(cluster) => {
+            alu!(e, Shl({ u32::MAX >> (32 - cluster.clamp(1, 32)) }, And(me, { u32::from(cluster).wrapping_neg() })))
+        }
+        Scan::Inclusive => alu!(e, ISub(Shl(2, me), 1)),
+        Scan::Exclusive => alu!(e, ISub(Shl(1, me), 1)),
+    };
+    let always = alu!(e, true);
+    let included = alu!(e, And(included, { e.inst(Op::Subgroup(SubgroupOp::Ballot), Type::B32, &[always]) }));
+    let start = [identity as u32, (identity >> 32) as u32].map(|word| alu!(e, word));
+    let total = e.count(16, &start, |e, invocation, so_far| {
+        let theirs =
+            pair(e, operand).map(|word| e.inst(Op::Subgroup(SubgroupOp::Shuffle), Type::B32, &[word, invocation]));
+        let args = [e.vector(&theirs), e.vector(so_far)];
+        let combined =
+            if op.info().operands[0] == Shape::Float { double::alu(e, op, &args) } else { wide::alu(e, op, &args) };
+        let (counts, combined) = (alu!(e, INe(And(UShr(included, invocation), 1), 0)), pair(e, combined));
+        wide::select(e, counts, combined, [so_far[0], so_far[1]])[..].into()
+    });
+    e.vector(&total)
 }
 
 fn word_by_word(e: &mut Emitter, inst: &Inst) -> Value {

@@ -1,10 +1,10 @@
 //! 64-bit integers as pairs of words.
 
-use cranepipe_ir::{AluOp, Block, Exit, If, Loop, Node, Value, Values};
+use cranepipe_ir::{AluOp, Exit, If, Node, Value, Values};
 
 use super::bit_sizes::pair;
-use crate::control::{guarded, phis_like, plain_loop};
-use crate::emit::{Emitter, alu};
+use crate::control::phis_like;
+use crate::emit::{Emitter, Operand, alu};
 
 /// The low word, then the high one.
 pub type Pair = [Value; 2];
@@ -73,7 +73,7 @@ fn subtract(e: &mut Emitter, a: Pair, b: Pair) -> Pair {
 }
 
 /// Negates `a` where the top bit of `sign` is set.
-pub fn negate_by(e: &mut Emitter, a: Pair, sign: impl crate::emit::Operand) -> Pair {
+pub fn negate_by(e: &mut Emitter, a: Pair, sign: impl Operand) -> Pair {
     let mask = alu!(e, IShr(sign, 31));
     let flipped = a.map(|word| alu!(e, Xor(word, mask)));
     subtract(e, flipped, [mask; 2])
@@ -119,27 +119,14 @@ fn divide(e: &mut Emitter, dividend: Pair, divisor: Pair) -> [Pair; 2] {
 /// One bit a trip: the dividend moves out of its pair at the top as the quotient moves in.
 fn long_division(e: &mut Emitter, dividend: Pair, divisor: Pair) -> Values {
     let (zero, one) = (alu!(e, 0), alu!(e, 1));
-    let inits = Values::from_slice(&[dividend[0], dividend[1], zero, zero, zero]);
-    let (params, results) = (phis_like(e.function, &inits), phis_like(e.function, &inits[..4]));
-    let body = e.block(|e| {
-        let done = alu!(e, IEq({ params[4] }, 64));
-        e.push(Node::If(Box::new(guarded(done, Block::empty(Exit::Break(params[..4].into()))))));
-        let [low, high] = shift(e, AluOp::Shl, [params[0], params[1]], one);
-        let mut partial = shift(e, AluOp::Shl, [params[2], params[3]], one);
-        partial[0] = alu!(e, Or({ partial[0] }, UShr({ params[1] }, 31)));
+    e.count(64, &[dividend[0], dividend[1], zero, zero], |e, _, words| {
+        let [low, high] = shift(e, AluOp::Shl, [words[0], words[1]], one);
+        let mut partial = shift(e, AluOp::Shl, [words[2], words[3]], one);
+        partial[0] = alu!(e, Or({ partial[0] }, UShr({ words[1] }, 31)));
         let (too_small, reduced) = (less(e, partial, divisor, AluOp::ULt), subtract(e, partial, divisor));
         let remainder = select(e, too_small, partial, reduced);
-        let next = [
-            alu!(e, Or(low, Select(too_small, 0, 1))),
-            high,
-            remainder[0],
-            remainder[1],
-            alu!(e, IAdd({ params[4] }, 1)),
-        ];
-        Exit::Continue(next[..].into())
-    });
-    e.push(Node::Loop(Box::new(Loop { params, inits, ..plain_loop(body, results.clone()) })));
-    results
+        [alu!(e, Or(low, Select(too_small, 0, 1))), high, remainder[0], remainder[1]].into()
+    })
 }
 
 /// Keeps the top 32 bits, and lets the last of them stand for all below, so that it is rounded once.

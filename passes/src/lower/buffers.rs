@@ -128,7 +128,7 @@ impl Address {
     }
 
     fn is_packed(&self, stored: Type) -> bool {
-        stored.components <= 4 && self.stride * 8 == stored.bits.into()
+        stored.components <= 4 && self.stride == (stored.bits / 8).into()
     }
 
     fn read(&self, e: &mut Emitter, ty: Type) -> Value {

@@ -61,7 +61,7 @@ pub fn run(shader: &mut Shader, _: &mut Context) -> bool {
         }
         if operation.op.image.dim == Dim::Subpass {
             (operation.op.image.dim, operation.op.image.arrayed) = (Dim::D2, true);
-            let offset = operation.get(Source::Coord)?;
+            let Some(offset) = operation.get(Source::Coord) else { return Some(operation.emit(e)) };
             let position = e.gather(3, |e, axis| match axis {
                 2 => e.inst(input_op(Builtin::Layer, 0), Type::B32, &[]),
                 _ => alu!(
