@@ -11,6 +11,7 @@ use cranelift_entity::{EntitySet, SecondaryMap};
 use cranepipe_ir::{Block, Class, Exit, Function, Node, Op, Shader, Value};
 
 use crate::Context;
+use crate::analysis::induction::split_addend;
 
 /// Blocks are numbered in the order in which they start; the body is 0.
 type BlockId = u32;
@@ -92,19 +93,27 @@ impl Placer<'_> {
     /// The block of each instruction, and the outputs that take each value.
     fn choose(&mut self) -> (SecondaryMap<Value, Option<BlockId>>, SecondaryMap<Value, Vec<Value>>) {
         let (mut homes, mut outputs) = (SecondaryMap::new(), SecondaryMap::<Value, Vec<Value>>::new());
+        let mut addresses = EntitySet::new();
         for (value, mut home) in std::mem::take(&mut self.order).into_iter().rev() {
             let inst = &self.function[value];
             if inst.op.class() == Class::Pure {
                 let mut block = self.latest[value].unwrap_or(home);
                 home = block;
-                // The back end takes a vector apart where it is used, so nothing is won by building it earlier.
-                while block > self.earliest[value] && self.blocks[block as usize].loops > 0 && inst.op != Op::Vector {
+                // Vectors and displacements cost nothing where they are used, and a register anywhere else.
+                let is_free =
+                    inst.op == Op::Vector || addresses.contains(value) && split_addend(self.function, value).0 != value;
+                while block > self.earliest[value] && self.blocks[block as usize].loops > 0 && !is_free {
                     block = self.blocks[block as usize].parent;
                     home =
                         if self.blocks[block as usize].loops < self.blocks[home as usize].loops { block } else { home };
                 }
             } else if let Op::Output(_) = inst.op {
                 outputs[inst.args[0]].push(value);
+            }
+            match inst.op {
+                Op::Read(_) => _ = addresses.insert(inst.args[0]),
+                Op::Write(_) => _ = addresses.insert(inst.args[1]),
+                _ => {}
             }
             homes[value] = Some(home);
             self.note_uses(&inst.args, home);

@@ -20,6 +20,12 @@ rules! {
     (FSub (FMul a b) c) ~> (FFma a b (FNeg c));
 }
 
+/// Whether its reciprocal is within a quarter of a single's last place, so that `k * n * (1 / n)` rounds to `k`.
+fn divides_its_multiples(divisor: Scalar) -> bool {
+    let reciprocal = Scalar::of(32, 1.0 / divisor.float());
+    divisor.size == 32 && (reciprocal.float() * divisor.float() - 1.0).abs() <= f64::from(f32::EPSILON) / 4.0
+}
+
 pub fn run(shader: &mut Shader, _: &mut Context) -> bool {
     // Which other divisions are alive depends on the next stage, and a position must not.
     let shares_reciprocals = shader.stage != Stage::Vertex;
@@ -36,10 +42,11 @@ pub fn run(shader: &mut Shader, _: &mut Context) -> bool {
         let (op, args) = e.function.as_alu(value).filter(|_| !e.exact)?;
         let (AluOp::FDiv, &[dividend, divisor]) = (op, args) else { return FUSIONS.apply(e, value) };
         let worthwhile = match e.function.as_scalar(divisor) {
+            Some(constant) if rounded.contains(value) => divides_its_multiples(constant),
             Some(constant) => (1e-30..1e30).contains(&constant.float().abs()),
-            None => shares_reciprocals && divisions[divisor] > 1,
+            None => shares_reciprocals && divisions[divisor] > 1 && !rounded.contains(value),
         };
-        (worthwhile && !rounded.contains(value)).then(|| {
+        worthwhile.then(|| {
             let one = e.constant(Scalar::of(e.ty(value).bits, 1.0));
             alu!(e, FMul(dividend, FDiv(one, divisor)))
         })
