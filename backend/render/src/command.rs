@@ -56,10 +56,8 @@ unsafe impl Send for BoundSet {}
 // SAFETY: as above.
 unsafe impl Sync for BoundSet {}
 
-impl Default for BoundSet {
-    fn default() -> Self {
-        BoundSet { descriptors: &[], first_moved: 0, moved: 0 }
-    }
+impl BoundSet {
+    pub const EMPTY: BoundSet = BoundSet { descriptors: &[], first_moved: 0, moved: 0 };
 }
 
 /// Where the resources of a draw or dispatch start in its list's arrays.

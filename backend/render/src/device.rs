@@ -4,6 +4,7 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
+use cranepipe_jit::Compiler;
 use cranepipe_texel::Cpu;
 use parking_lot::{Condvar, Mutex};
 
@@ -13,6 +14,7 @@ use crate::{Error, Settings, Signal};
 pub struct Device {
     settings: Settings,
     cpu: Cpu,
+    compiler: OnceLock<Compiler>,
     started: Instant,
     /// Not zero once the device is lost. Loops in shaders poll it.
     pub(crate) stop: AtomicU32,
@@ -27,6 +29,7 @@ impl Device {
         Arc::new(Device {
             settings,
             cpu: Cpu::new(settings.simd_bits),
+            compiler: OnceLock::new(),
             started: Instant::now(),
             stop: AtomicU32::new(0),
             loss: OnceLock::new(),
@@ -49,6 +52,11 @@ impl Device {
         self.started.elapsed().as_nanos() as u64
     }
 
+    #[inline]
+    pub(crate) fn is_lost(&self) -> bool {
+        self.stop.load(Ordering::Relaxed) != 0
+    }
+
     /// Fails if the device is lost.
     pub fn check(&self) -> Result<(), Error> {
         self.loss.get().map_or(Ok(()), |cause| Err(Error::DeviceLost(cause.clone())))
@@ -62,8 +70,25 @@ impl Device {
     }
 
     pub fn signal(&self, signal: &Signal, value: u64) {
-        signal.0.store(value, Ordering::Release);
-        self.wake_waiters();
+        self.signal_all([(signal, value)]);
+    }
+
+    /// No waiter sees some of the values without the others.
+    pub(crate) fn signal_all<'a>(&self, signals: impl IntoIterator<Item = (&'a Signal, u64)>) {
+        let _guard = self.lock.lock();
+        signals.into_iter().for_each(|(signal, value)| signal.0.store(value, Ordering::Release));
+        self.changed.notify_all();
+    }
+
+    pub(crate) fn wait_even_if_lost(&self, done: impl Fn() -> bool) {
+        self.changed.wait_while(&mut self.lock.lock(), |()| !done());
+    }
+
+    pub(crate) fn compiler(&self) -> Result<&Compiler, Error> {
+        match self.compiler.get() {
+            Some(compiler) => Ok(compiler),
+            None => Ok(Compiler::new(self.settings.simd_bits).map(|compiler| self.compiler.get_or_init(|| compiler))?),
+        }
     }
 
     pub(crate) fn wake_waiters(&self) {

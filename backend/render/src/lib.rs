@@ -2,16 +2,22 @@
 //!
 //! Make a [`Device`], compile pipelines for it, write commands with a [`Recorder`] and hand the [`CommandList`] to a
 //! [`Queue`]. Resources are named by their addresses, so whoever submits commands keeps the resources alive.
-
-#![expect(dead_code)]
+//!
+//! Inside, `execute` walks the commands. A `pass` collects draws, has `geometry` turn them into binned triangles on all
+//! threads, and then has `tile` draw each tile from its bins.
 
 mod command;
 mod descriptor;
 mod device;
 mod error;
+mod execute;
+mod float_mode;
+mod geometry;
 pub mod limits;
 mod memory;
+mod pass;
 mod pipeline;
+mod pool;
 mod query;
 mod queue;
 mod recorder;
@@ -20,6 +26,10 @@ mod rendering;
 mod settings;
 pub mod state;
 mod sync;
+mod tally;
+mod tile;
+mod watchdog;
+mod work;
 
 pub use command::{CommandList, Draw, IndexType, IndirectDraws};
 pub use cranepipe_frontend::Module;
@@ -28,7 +38,7 @@ pub use descriptor::{BindingLayout, CopiedDescriptor, DescriptorKind, Descriptor
 pub use device::Device;
 pub use error::Error;
 pub use memory::{BufferRange, Memory};
-pub use pipeline::{ComputePipeline, GraphicsPipeline, GraphicsPipelineDesc, ShaderDesc};
+pub use pipeline::{ComputePipeline, GraphicsPipeline, GraphicsPipelineDesc, Inspection, ShaderDesc, inspect};
 pub use query::{QueryKind, QueryPool, QueryResults};
 pub use queue::{Queue, Submission};
 pub use recorder::{BindPoint, Recorder};

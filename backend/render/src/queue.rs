@@ -7,6 +7,8 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 
+use crate::execute::Executor;
+use crate::pool::{self, contain, spin_until};
 use crate::{CommandList, Device, Error, Signal, SignalWait};
 
 /// Its parts happen in the order of the fields.
@@ -43,7 +45,7 @@ impl Queue {
     /// # Safety
     /// All memory, descriptor sets, views and samplers that the commands name must stay alive and in place until the
     /// submission has finished, or the queue is dropped or was found idle.
-    pub unsafe fn submit(&self, mut submission: Submission) -> Result<(), Error> {
+    pub unsafe fn submit(&self, submission: Submission) -> Result<(), Error> {
         self.device.check()?;
         let mut running = self.running.lock();
         let running = match &mut *running {
@@ -51,30 +53,61 @@ impl Queue {
             None => {
                 let (sender, receiver) = channel();
                 let (device, finished) = (self.device.clone(), self.finished.clone());
-                let thread = std::thread::Builder::new().spawn(move || serve(&device, &receiver, &finished));
+                let thread = pool::thread().spawn(move || serve(device, &receiver, &finished));
                 running.insert(Running { sender, thread: thread.map_err(|_| Error::OutOfMemory)?, submitted: 0 })
             }
         };
         running.submitted += 1;
-        submission.signals.shrink_to_fit();
         running.sender.send(submission).map_err(|_| Error::DeviceLost("its queue has ended".to_owned()))
     }
 
     /// Waits until the queue touches nothing that was submitted, even if the device is lost.
     pub fn wait_idle(&self) -> Result<(), Error> {
         let submitted = self.running.lock().as_ref().map_or(0, |running| running.submitted);
-        self.device.wait(Duration::MAX, || self.finished.value() >= submitted).map(drop)
+        self.device.wait_even_if_lost(|| self.finished.value() >= submitted);
+        self.device.check()
     }
 }
 
-fn serve(device: &Device, submissions: &Receiver<Submission>, finished: &Signal) {
-    for submission in submissions {
-        if !submission.lists.is_empty() {
-            device.lose("this build cannot run commands");
+impl Drop for Queue {
+    fn drop(&mut self) {
+        if let Some(Running { sender, thread, submitted }) = self.running.get_mut().take() {
+            if self.finished.value() < submitted {
+                self.device.lose("its queue was destroyed with work in flight");
+            }
+            drop(sender);
+            drop(thread.join());
         }
-        for (signal, value) in &submission.signals {
-            device.signal(signal, *value);
+    }
+}
+
+fn serve(device: Arc<Device>, submissions: &Receiver<Submission>, finished: &Signal) {
+    let mut executor = Executor::new(device.clone());
+    loop {
+        let mut next = None;
+        spin_until(|| {
+            next = submissions.try_recv().ok();
+            next.is_some()
+        });
+        let Some(mut submission) = next.or_else(|| submissions.recv().ok()) else { return };
+        let signals = std::mem::take(&mut submission.signals);
+        contain(&device, || run(&device, &mut executor, submission));
+        // Whoever sees a signal may destroy the queue at once, so it must already count as idle.
+        let counted = (finished, finished.value() + 1);
+        let signals = signals.iter().map(|(signal, value)| (&**signal, *value)).filter(|_| device.check().is_ok());
+        device.signal_all(std::iter::once(counted).chain(signals));
+    }
+}
+
+fn run(device: &Device, executor: &mut Executor, submission: Submission) {
+    for wait in &submission.waits {
+        if device.wait(Duration::MAX, || wait.signal.value() >= wait.value).is_ok() && wait.reset {
+            device.signal(&wait.signal, 0);
         }
-        device.signal(finished, finished.value() + 1);
+    }
+    // SAFETY: whoever submitted the lists vouched for what they name.
+    unsafe { executor.run(&submission.lists) };
+    if let (Some(action), Ok(())) = (submission.action, device.check()) {
+        action();
     }
 }

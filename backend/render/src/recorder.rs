@@ -53,7 +53,7 @@ impl Default for Recorder {
             graphics: None,
             compute: None,
             dynamic_state: GraphicsState::default(),
-            sets: Default::default(),
+            sets: [[BoundSet::EMPTY; MAX_SETS]; 2],
             push_constants: [0; MAX_PUSH_CONSTANT_BYTES],
             vertex_buffers: [BufferRange::EMPTY; MAX_VERTEX_BINDINGS],
             last_draw: DrawBindings::default(),

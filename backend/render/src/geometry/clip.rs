@@ -1,0 +1,268 @@
+//! Clips primitives that reach past the guard band, the depth range or a clip distance. It is the rare path, taken one
+//! primitive at a time.
+
+use cranepipe_ir::Interpolation;
+use cranepipe_texel::simd::*;
+use cranepipe_texel::{dispatch, each};
+use smallvec::SmallVec;
+
+use super::Work;
+use super::assemble::{Class, Primitive};
+use super::triangles::Route;
+use super::vertices::{EXTRA_ROW, OUTSIDE_ROW, POSITION_ROW, record, records};
+use super::viewport::{ViewportTransform, snap};
+use crate::pass::setup::Setup;
+use crate::state::PolygonMode;
+
+/// The bits that say what a vertex is outside of. The frustum's planes come first.
+const FRUSTUM_PLANES: usize = 7;
+pub const NOT_A_NUMBER: u32 = 1 << 7;
+pub const USER_PLANES: u32 = 8;
+pub const CULL_DISTANCES: u32 = 16;
+const CLIPPING: u32 = (1 << CULL_DISTANCES) - 1;
+const SIDES: u32 = 0xf;
+
+/// Keeps 1/w finite when depth is not clipped.
+const SMALLEST_W: f32 = 1e-30;
+
+/// Planes in clip space. A point is inside where `factor * position[axis] + w_factor * w >= minimum`.
+#[derive(Clone, Copy)]
+pub struct Frustum([Plane; FRUSTUM_PLANES]);
+
+#[derive(Clone, Copy, Default)]
+struct Plane {
+    factor: f32,
+    w_factor: f32,
+    minimum: f32,
+}
+
+impl Frustum {
+    /// With the guard band of the first viewport.
+    pub fn new(setup: &Setup) -> Frustum {
+        Frustum::with_sides(setup, setup.viewports.first().map_or([[-1.0, 1.0]; 2], |viewport| viewport.guard))
+    }
+
+    fn with_sides(setup: &Setup, [x, y]: [[f32; 2]; 2]) -> Frustum {
+        let state = setup.state;
+        let plane = |factor, w_factor| Plane { factor, w_factor, minimum: 0.0 };
+        let clips_depth = state.depth_clip.unwrap_or(!state.depth_clamp);
+        let [near, far] = if clips_depth {
+            [plane(1.0, state.negative_one_to_one.into()), plane(-1.0, 1.0)]
+        } else {
+            [Plane::default(); 2]
+        };
+        let in_front = Plane { minimum: SMALLEST_W, ..plane(0.0, 1.0) };
+        Frustum([plane(1.0, -x[0]), plane(-1.0, x[1]), plane(1.0, -y[0]), plane(-1.0, y[1]), near, far, in_front])
+    }
+
+    #[inline(always)]
+    pub fn outside<S: Simd>(&self, position: [f32x16<S>; 4]) -> u32x16<S> {
+        let mut outside = u32x16::splat(position[0].simd, 0);
+        for (index, plane) in self.0.iter().enumerate() {
+            let distance = position[index / 2] * plane.factor + position[3] * plane.w_factor;
+            outside |= distance.simd_lt(plane.minimum).to_vector().bitcast::<u32x16<S>>() & (1 << index);
+        }
+        outside
+    }
+
+    fn distance(&self, index: usize, position: [f32; 4]) -> f32 {
+        let plane = self.0[index];
+        position[index / 2] * plane.factor + position[3] * plane.w_factor - plane.minimum
+    }
+}
+
+/// A corner of a clipped primitive.
+#[derive(Clone, Copy)]
+struct Corner {
+    position: [f32; 4],
+    /// Of the primitive's own vertices.
+    weights: [f32; 3],
+    /// Its slot, if it is one of them.
+    slot: Option<u32>,
+}
+
+impl Corner {
+    /// Always from the inside outwards, so that neighbours cut their common edge at the same point.
+    fn towards(self, outside: Corner, share: f32) -> Corner {
+        let mix = |from: f32, to: f32| from + (to - from) * share;
+        Corner {
+            position: std::array::from_fn(|axis| mix(self.position[axis], outside.position[axis])),
+            weights: std::array::from_fn(|vertex| mix(self.weights[vertex], outside.weights[vertex])),
+            slot: None,
+        }
+    }
+}
+
+type Polygon = SmallVec<[Corner; 12]>;
+
+impl Work<'_> {
+    /// The row in `Positions::clip` of one of the shader's outputs.
+    pub(super) fn kept_row(&self, row: Option<usize>) -> Option<usize> {
+        self.extra_rows().position(|extra| Some(extra) == row).map(|index| EXTRA_ROW + index)
+    }
+
+    pub(super) fn clip_and_set_up(&mut self, class: Class) {
+        let (setup, rows) = (self.setup, &self.setup.pipeline.vertex.rows);
+        let (layer_row, viewport_row) =
+            (self.kept_row(rows.layer).filter(|_| self.target.view_mask == 0), self.kept_row(rows.viewport));
+        let filled = class == Class::Triangles && setup.state.polygon_mode == PolygonMode::Fill;
+        let primitives = std::mem::take(&mut self.scratch.assembly.primitives);
+        let mut route = Route { viewport: 0, layer: self.queued.values.view_index };
+        let mut stippled = 0.0;
+        for &primitive in &primitives {
+            let positions = &self.scratch.positions;
+            let provoking = primitive.slots[if class == Class::Triangles { 0 } else { 2 }];
+            let own_route = Route {
+                viewport: viewport_row
+                    .map_or(0, |row| positions.word(provoking, row) as usize)
+                    .min(setup.viewports.len() - 1),
+                layer: layer_row.map_or(route.layer, |row| positions.word(provoking, row)),
+            };
+            let [a, b, c] = primitive.slots.map(|slot| positions.word(slot, OUTSIDE_ROW));
+            if own_route != route {
+                self.set_up_clipped(route);
+                route = own_route;
+            }
+            // Only triangles in the first viewport have the sides that the vertices were tested against.
+            let other_sides = if class == Class::Triangles && route.viewport == 0 { 0 } else { SIDES };
+            let (all, any) = (a & b & c & !other_sides, a | b | c | other_sides);
+            if all != 0 || any & NOT_A_NUMBER != 0 {
+                continue;
+            }
+            if filled && any & CLIPPING == 0 {
+                self.scratch.clipped.push(primitive);
+                continue;
+            }
+            let viewport = &setup.viewports[route.viewport];
+            let frustum = Frustum::with_sides(setup, if filled { viewport.guard } else { [[-1.0, 1.0]; 2] });
+            let polygon = self.clip(primitive, class, &frustum, if filled { any } else { any | SIDES } & CLIPPING);
+            let slots: SmallVec<[u32; 12]> = (0..)
+                .zip(&polygon)
+                .map(|(index, corner)| {
+                    // The first corner is provoking for all triangles of the fan.
+                    let reusable = |&slot: &u32| route.viewport == 0 && (index > 0 || slot == provoking);
+                    corner
+                        .slot
+                        .filter(reusable)
+                        .unwrap_or_else(|| self.add_corner(corner, primitive, provoking, viewport))
+                })
+                .collect();
+            if primitive.id & Primitive::CONTINUES == 0 || class == Class::Triangles {
+                stippled = 0.0;
+            }
+            let id = primitive.id & Primitive::NUMBER;
+            match (class, &slots[..]) {
+                (Class::Points, &[slot]) => self.expand_point(slot, provoking, id),
+                (Class::Lines, &[start, end]) => self.expand_line([start, end], provoking, id, &mut stippled),
+                (Class::Triangles, &[first, ref rest @ ..]) if filled => {
+                    self.scratch
+                        .clipped
+                        .extend(rest.windows(2).map(|pair| Primitive { slots: [first, pair[0], pair[1]], id }));
+                }
+                (Class::Triangles, [_, _, _, ..]) => self.expand_outline(&slots, provoking, id),
+                _ => {}
+            }
+        }
+        self.set_up_clipped(route);
+        self.scratch.assembly.primitives = primitives;
+    }
+
+    fn set_up_clipped(&mut self, route: Route) {
+        let mut clipped = std::mem::take(&mut self.scratch.clipped);
+        self.set_up_triangles(&clipped, route, false);
+        clipped.clear();
+        self.scratch.clipped = clipped;
+    }
+
+    /// What is left of a primitive inside the planes whose bits are set.
+    fn clip(&self, primitive: Primitive, class: Class, frustum: &Frustum, planes: u32) -> Polygon {
+        let positions = &self.scratch.positions;
+        let corner = |vertex: usize| Corner {
+            position: std::array::from_fn(|axis| positions.float(primitive.slots[vertex], POSITION_ROW + axis)),
+            weights: std::array::from_fn(|other| f32::from(other == vertex)),
+            slot: Some(primitive.slots[vertex]),
+        };
+        let mut polygon: Polygon = (0..=class as usize).map(corner).collect();
+        for plane in active_lanes(planes) {
+            let distance = |corner: &Corner| match plane.checked_sub(USER_PLANES as usize) {
+                Some(user) => (0..3)
+                    .map(|vertex| corner.weights[vertex] * positions.float(primitive.slots[vertex], EXTRA_ROW + user))
+                    .sum(),
+                None => frustum.distance(plane, corner.position),
+            };
+            if polygon.iter().all(|corner| distance(corner) >= 0.0) {
+                continue;
+            }
+            let mut kept = Polygon::new();
+            for (index, here) in polygon.iter().enumerate() {
+                let from = distance(here);
+                kept.extend((from >= 0.0).then_some(*here));
+                let Some(next) = polygon.get(index + 1).or(polygon.first().filter(|_| class == Class::Triangles))
+                else {
+                    break;
+                };
+                match (from >= 0.0, distance(next)) {
+                    (true, to) if to < 0.0 => kept.push(here.towards(*next, from / (from - to))),
+                    (false, to) if to >= 0.0 && from < 0.0 => kept.push(next.towards(*here, to / (to - from))),
+                    _ => {}
+                }
+            }
+            polygon = kept;
+        }
+        polygon
+    }
+
+    /// Makes a vertex from a record of [`Positions::screen`](super::vertices::Positions), and returns its slot.
+    pub(super) fn add_vertex(&mut self, screen: [u32; 4], mut group: impl FnMut(&mut Self, usize) -> [u32; 4]) -> u32 {
+        let slot = self.scratch.positions.slots;
+        self.reserve_slots(slot + 1);
+        records(&mut self.scratch.positions.screen)[record(slot, 1)] = screen;
+        for index in 0..self.groups {
+            let mut words = group(self, index);
+            if index == 0 {
+                words[0] = screen[3];
+            }
+            *self.group(slot, index) = words;
+        }
+        slot
+    }
+
+    pub(super) fn group(&mut self, slot: u32, index: usize) -> &mut [u32; 4] {
+        &mut records(&mut self.chunk.vertices[self.first_row..])[record(slot, self.groups) + 4 * index]
+    }
+
+    pub(super) fn interpolation(&self, group: usize) -> Interpolation {
+        self.setup.fragment.map_or(Interpolation::Flat, |fragment| fragment.rows.groups[group].interpolation)
+    }
+
+    fn add_corner(
+        &mut self,
+        corner: &Corner,
+        primitive: Primitive,
+        provoking: u32,
+        viewport: &ViewportTransform,
+    ) -> u32 {
+        let mut position = corner.position;
+        position[3] = position[3].max(SMALLEST_W);
+        let screen = dispatch!(self.cpu, simd => {
+            let [x, y, z, inverse_w] = viewport.project(each!(axis in 4 => f32x16::splat(simd, position[axis])));
+            [snap(x)[0] as u32, snap(y)[0] as u32, z[0].to_bits(), inverse_w[0].to_bits()]
+        });
+        let on_screen: [f32; 3] = std::array::from_fn(|vertex| {
+            corner.weights[vertex] * self.scratch.positions.float(primitive.slots[vertex], POSITION_ROW + 3)
+                / position[3]
+        });
+        self.add_vertex(screen, |this, index| {
+            let weights = match (this.interpolation(index), corner.slot) {
+                (Interpolation::Flat, _) => return *this.group(provoking, index),
+                (_, Some(slot)) => return *this.group(slot, index),
+                (Interpolation::Perspective, _) => corner.weights,
+                (Interpolation::Linear, _) => on_screen,
+            };
+            let [a, b, c] = primitive.slots.map(|slot| this.group(slot, index).map(f32::from_bits));
+            std::array::from_fn(|word| {
+                (a[word] + (b[word] - a[word]) * weights[1] + (c[word] - a[word]) * weights[2]).to_bits()
+            })
+        })
+    }
+}

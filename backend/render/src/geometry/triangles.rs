@@ -1,0 +1,236 @@
+//! Culls triangles, and works out what rasterizing the others needs, 16 at a time.
+
+use bytemuck::{Pod, Zeroable};
+use cranepipe_texel::simd::*;
+use cranepipe_texel::{dispatch, each};
+
+use super::assemble::Primitive;
+use super::vertices::{GROUP_STRIDE, record_offsets};
+use super::{SUBPIXELS, Work};
+use crate::limits::SUBPIXEL_BITS;
+use crate::pass::Bounds;
+use crate::state::{CullMode, FrontFace, Topology};
+use crate::tile::SAMPLE_REACH;
+
+/// A triangle whose corners go clockwise on the screen. It is four records of four words.
+#[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
+#[repr(C, align(64))]
+pub struct Triangle {
+    /// In subpixels. The first is the provoking vertex.
+    pub corners: [[i32; 2]; 3],
+    /// The first and the last pixel that it may touch.
+    bounds: [[u16; 2]; 2],
+    /// At the first corner.
+    pub depth: f32,
+    /// For each subpixel along x and y.
+    pub depth_slopes: [f32; 2],
+    /// The inverse of twice its area in subpixels.
+    pub inverse_area: f32,
+    /// The byte offsets of the corners' groups in the chunk's vertices.
+    pub vertices: [u32; 3],
+    /// Twice the index of its [`Source`], plus 1 if it faces the back.
+    tag: u32,
+}
+
+/// What some of a chunk's triangles came from.
+#[derive(Clone, Copy, Debug)]
+pub struct Source {
+    pub item: usize,
+    pub viewport: usize,
+}
+
+/// Where some primitives go.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Route {
+    pub viewport: usize,
+    pub layer: u32,
+}
+
+impl Triangle {
+    /// It only has bounds.
+    pub fn for_clear(bounds: Bounds, source: usize) -> Triangle {
+        Triangle {
+            bounds: [bounds.min, bounds.max].map(|pixel| pixel.map(|at| at as u16)),
+            tag: 2 * source as u32,
+            ..Triangle::default()
+        }
+    }
+
+    #[inline(always)]
+    pub fn bounds(&self) -> Bounds {
+        let [min, max] = self.bounds;
+        Bounds { min: [min[0].into(), min[1].into()], max: [max[0].into(), max[1].into()] }
+    }
+
+    #[inline(always)]
+    pub fn source(&self) -> usize {
+        self.tag as usize / 2
+    }
+
+    #[inline(always)]
+    pub fn faces_back(&self) -> bool {
+        self.tag & 1 != 0
+    }
+
+    /// The function of an edge: `a * x + b * y + c` in subpixels from `origin`, which is not negative on the inside.
+    /// On the edge itself, it is negative unless that is a top or a left edge.
+    #[inline(always)]
+    pub fn edge(&self, index: usize, origin: [i32; 2]) -> (i32, i32, i64) {
+        let ([x0, y0], [x1, y1]) = (self.corners[index], self.corners[(index + 1) % 3]);
+        let (a, b) = (y0 - y1, x1 - x0);
+        let excluded = 2 * a + i32::from(b > 0) <= 0;
+        (
+            a,
+            b,
+            i64::from(a) * i64::from(origin[0] - x0) + i64::from(b) * i64::from(origin[1] - y0) - i64::from(excluded),
+        )
+    }
+}
+
+/// `a * b - c * d` with the right sign, which rounding the products would lose.
+#[inline(always)]
+fn difference_of_products<S: Simd>(a: f32x16<S>, b: f32x16<S>, c: f32x16<S>, d: f32x16<S>) -> f32x16<S> {
+    let rounded = c * d;
+    a.mul_add_precise(b, -rounded) + (-c).mul_add_precise(d, rounded)
+}
+
+impl Work<'_> {
+    /// With `by_slot`, the triangles name their vertices by slot, as their varyings are not stored yet.
+    pub(super) fn set_up_triangles(&mut self, primitives: &[Primitive], route: Route, by_slot: bool) {
+        if primitives.is_empty() || !self.target.has_layer(route.layer) {
+            return;
+        }
+        let source = self.chunk.sources.len() as u32;
+        self.chunk.sources.push(Source { item: self.item, viewport: route.viewport });
+        dispatch!(self.cpu, simd => {
+            for group in primitives.chunks(LANES) {
+                self.set_up_sixteen(simd, group, route, source, by_slot);
+            }
+        })
+    }
+
+    #[inline(always)]
+    fn set_up_sixteen<S: Simd>(&mut self, simd: S, primitives: &[Primitive], route: Route, source: u32, by_slot: bool) {
+        let (setup, state) = (self.setup, self.setup.state);
+        let mut partial;
+        let all: &[Primitive; LANES] = match primitives.first_chunk() {
+            Some(all) => all,
+            None => {
+                partial = [Primitive::default(); LANES];
+                partial[..primitives.len()].copy_from_slice(primitives);
+                &partial
+            }
+        };
+        // Primitive `i` lands in lane `4 * (i % 4) + i / 4`, and the transposition at the end undoes that.
+        let words: &[[u32; LANES]; 4] = bytemuck::cast_ref(all);
+        let [first, second, third, ids] = transpose_quads(each!(row in 4 => u32x16::load_array_ref(simd, &words[row])));
+        let (screen, last_slot) = (self.scratch.positions.screen.as_ptr().cast(), self.scratch.positions.slots - 1);
+        let slots = [first, second, third];
+        // SAFETY: `screen` has a record for each slot up to the last.
+        let records = each!(corner in 3 => unsafe { gather_words::<S, 4>(simd, screen, &Lanes::of(record_offsets(slots[corner].min(last_slot), 1))) });
+        let [x, y] = each!(axis in 2 => each!(corner in 3 => records[corner][axis].bitcast::<i32x16<S>>()));
+        let [dx, dy] =
+            each!(axis in 2 => each!(side in 2 => ([x, y][axis][side + 1] - [x, y][axis][0]).to_float::<f32x16<S>>()));
+        let area = difference_of_products(dx[0], dy[1], dx[1], dy[0]);
+
+        let counter_clockwise = area.simd_lt(0.0);
+        let facing_known = ids.bitcast::<i32x16<S>>().simd_lt(0);
+        let by_area =
+            if state.front_face == FrontFace::CounterClockwise { !counter_clockwise } else { counter_clockwise };
+        let back = (facing_known & !(ids & Primitive::BACK).simd_eq(0)) | (!facing_known & by_area);
+        let culled = match state.cull_mode {
+            CullMode::None => mask32x16::splat(simd, false),
+            CullMode::Front => !facing_known & !back,
+            CullMode::Back => !facing_known & back,
+            CullMode::Both => !facing_known,
+        };
+
+        let viewport = &setup.viewports[route.viewport];
+        let area_bounds =
+            if primitives[0].id & Primitive::FACING_KNOWN == 0 { viewport.inside } else { viewport.scissor };
+        let reach = if setup.samples > 1 { SAMPLE_REACH } else { 0 };
+        let [low, high] = [
+            each!(axis in 2 => (([x, y][axis][0].min([x, y][axis][1]).min([x, y][axis][2]) + (SUBPIXELS - 1 - reach)) >> SUBPIXEL_BITS).max(area_bounds.min[axis])),
+            // A sample on the right or the bottom of the box is outside, by the fill rule.
+            each!(axis in 2 => (([x, y][axis][0].max([x, y][axis][1]).max([x, y][axis][2]) + (reach - 1)) >> SUBPIXEL_BITS).min(area_bounds.max[axis])),
+        ];
+        let dropped = culled | area.simd_eq(0.0) | low[0].simd_gt(high[0]) | low[1].simd_gt(high[1]);
+        let surviving = transpose_bits(!dropped.to_bitmask() as u32) & (u32::MAX >> (32 - primitives.len()));
+        if surviving == 0 {
+            return;
+        }
+
+        let z = each!(corner in 3 => records[corner][2].bitcast::<f32x16<S>>());
+        let (dz, inverse_area) = ([z[1] - z[0], z[2] - z[0]], 1.0 / area);
+        let slopes = [(dz[0] * dy[1] - dz[1] * dy[0]) * inverse_area, (dz[1] * dx[0] - dz[0] * dx[1]) * inverse_area];
+        let depth = z[0] + self.depth_bias(slopes, z[0].abs().max(z[1].abs()).max(z[2].abs()));
+        let first_byte = (GROUP_STRIDE * self.first_row) as u32;
+        let vertices = each!(corner in 3 => if by_slot { slots[corner] } else { record_offsets(slots[corner], self.groups as u32) + first_byte });
+        let [x, y] = each!(axis in 2 => each!(corner in 3 => records[corner][axis]));
+        let [x, y, vertices] = each!(kind in 3 => {
+            let [a, b, c] = [x, y, vertices][kind];
+            [a, counter_clockwise.select(c, b), counter_clockwise.select(b, c)]
+        });
+        let tag = back.select(u32x16::splat(simd, 2 * source + 1), u32x16::splat(simd, 2 * source));
+        let fields = [
+            [x[0], y[0], x[1], y[1]],
+            [x[2], y[2], (low[0] | low[1] << 16).bitcast(), (high[0] | high[1] << 16).bitcast()],
+            [depth.bitcast(), slopes[0].bitcast(), slopes[1].bitcast(), inverse_area.abs().bitcast()],
+            [vertices[0], vertices[1], vertices[2], tag],
+        ];
+        let rows = each!(field in 4 => {
+            let transposed = transpose_quads(fields[field]);
+            each!(row in 4 => Lanes::of(transposed[row]))
+        });
+        let rows: &[[[u32; 4]; LANES]; 4] = bytemuck::cast_ref(&rows);
+        for index in active_lanes(surviving) {
+            let triangle: Triangle = bytemuck::cast(each!(field in 4 => rows[field][index % LANES]));
+            let number = self.chunk.triangles.len();
+            self.scratch.binner.add(self.target, &triangle, number, route.layer);
+            self.chunk.triangles.push(triangle);
+            if setup.needs_primitive_id {
+                self.chunk.primitive_ids.resize(number, 0);
+                self.chunk.primitive_ids.push(primitives[index].id & Primitive::NUMBER);
+            }
+        }
+    }
+
+    /// Section "Depth Bias" of the Vulkan specification. `largest` is the greatest magnitude of the corners' depths.
+    #[inline(always)]
+    fn depth_bias<S: Simd>(&self, slopes: [f32x16<S>; 2], largest: f32x16<S>) -> f32x16<S> {
+        let (state, simd) = (self.setup.state, largest.simd);
+        let is_polygon = !matches!(
+            state.topology,
+            Topology::PointList
+                | Topology::LineList
+                | Topology::LineStrip
+                | Topology::LineListWithAdjacency
+                | Topology::LineStripWithAdjacency
+        );
+        let Some(format) = self.setup.depth_format.filter(|_| state.depth_bias_enable && is_polygon) else {
+            return f32x16::splat(simd, 0.0);
+        };
+        let resolution = match format.scale {
+            Some(scale) => f32x16::splat(simd, 1.0 / scale),
+            None => (largest.bitcast::<u32x16<S>>() & f32::INFINITY.to_bits()).bitcast::<f32x16<S>>() * f32::EPSILON,
+        };
+        let bias = state.depth_bias;
+        let offset =
+            slopes[0].abs().max(slopes[1].abs()) * (bias.slope * SUBPIXELS as f32) + resolution * bias.constant;
+        match bias.clamp {
+            limit if limit > 0.0 => offset.min(limit),
+            limit if limit < 0.0 => offset.max(limit),
+            _ => offset,
+        }
+    }
+}
+
+/// Transposes 16 bits as a 4x4 matrix.
+#[inline(always)]
+fn transpose_bits(bits: u32) -> u32 {
+    let swap = |bits: u32, distance: u32, mask: u32| {
+        let differing = (bits ^ bits >> distance) & mask;
+        bits ^ differing ^ differing << distance
+    };
+    swap(swap(bits & 0xffff, 3, 0x0a0a), 6, 0x00cc)
+}

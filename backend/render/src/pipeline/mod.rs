@@ -1,0 +1,165 @@
+//! Pipelines: shaders that are compiled, and linked to each other and to the fixed function.
+
+mod compile;
+pub(crate) mod rows;
+mod stage;
+
+use std::sync::Arc;
+
+use cranepipe_ir::Stage;
+use cranepipe_passes::{FlipY, ShaderInfo, Target, VertexParts};
+
+use crate::state::{Dynamic, GraphicsState};
+use crate::{Device, Error, Module, PipelineLayout};
+use compile::{Compilation, on_compiler_threads};
+pub use compile::{Inspection, inspect};
+use rows::{FragmentRows, NoRows, VertexRows};
+pub(crate) use stage::CompiledStage;
+
+/// An entry point of a module.
+#[derive(Clone, Copy)]
+pub struct ShaderDesc<'a> {
+    pub module: &'a Module,
+    /// Without it, the module's first entry point of the stage.
+    pub entry: Option<&'a str>,
+    /// The bits of specialization constants, by their `SpecId`.
+    pub specialization: &'a [(u32, u64)],
+}
+
+pub struct GraphicsPipelineDesc<'a> {
+    pub layout: &'a PipelineLayout,
+    pub vertex: ShaderDesc<'a>,
+    pub fragment: Option<ShaderDesc<'a>>,
+    pub state: GraphicsState,
+    pub dynamic: Dynamic,
+    /// Gives the fragment shader a lower-left origin. It is the offset in the push constants of the framebuffer's
+    /// height, as a float.
+    pub flip_y: Option<u32>,
+}
+
+/// How much of the bound state a pipeline's shaders can reach.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct ResourceUse {
+    pub sets: usize,
+    pub push_constant_bytes: usize,
+}
+
+impl ResourceUse {
+    fn of<'a>(stages: impl IntoIterator<Item = &'a CompiledStage>) -> ResourceUse {
+        stages.into_iter().fold(ResourceUse::default(), |uses, stage| ResourceUse {
+            sets: uses.sets.max(stage.sets()),
+            push_constant_bytes: uses.push_constant_bytes.max(stage.program.push_constant_bytes()),
+        })
+    }
+}
+
+/// A vertex shader, or one of its two parts.
+#[derive(Debug)]
+pub(crate) struct VertexStage {
+    pub code: CompiledStage,
+    pub rows: VertexRows,
+    pub side_effects: bool,
+}
+
+#[derive(Debug)]
+pub(crate) struct FragmentStage {
+    pub code: CompiledStage,
+    pub rows: FragmentRows,
+    pub info: ShaderInfo,
+    pub early_tests: bool,
+    pub per_sample: bool,
+}
+
+#[derive(Debug)]
+pub struct GraphicsPipeline {
+    pub(crate) state: GraphicsState,
+    pub(crate) dynamic: Dynamic,
+    pub(crate) uses: ResourceUse,
+    pub(crate) vertex: VertexStage,
+    /// If the vertex shader is split, the part that only runs for vertices that survive culling.
+    pub(crate) varyings: Option<VertexStage>,
+    pub(crate) fragment: Option<FragmentStage>,
+}
+
+/// The estimated instructions that splitting a vertex shader must save, beyond those that it repeats.
+const SPLIT_GAIN: u32 = 60;
+
+impl GraphicsPipeline {
+    pub fn new(device: &Device, desc: GraphicsPipelineDesc) -> Result<Arc<GraphicsPipeline>, Error> {
+        let compilation = Compilation { device, layout: desc.layout };
+        let (vertex, varyings, fragment) = on_compiler_threads(|threads| {
+            let flip_y = desc.flip_y.map(|height_offset| FlipY { height_offset });
+            let target = Target { samples: desc.state.samples, flip_y, ..compilation.target() };
+            let mut fragment =
+                desc.fragment.map(|shader| compilation.lower(shader, Some(Stage::Fragment), &target)).transpose()?;
+            let fragment = fragment.as_mut().map(|(shader, _)| (FragmentRows::new(shader), &*shader));
+            let varyings = fragment.as_ref().map_or(Vec::new(), |(rows, _)| rows.groups.clone());
+            let compile_fragment = || {
+                fragment.map(|(rows, shader)| {
+                    Ok::<_, Error>(FragmentStage {
+                        code: compilation.compile(shader, &rows, None)?,
+                        rows,
+                        info: ShaderInfo::gather(shader),
+                        early_tests: shader.modes.early_fragment_tests,
+                        per_sample: shader.modes.sample_shading,
+                    })
+                })
+            };
+            let (vertex, fragment) = threads.join(|| compilation.vertex_stages(&desc, &varyings), compile_fragment)?;
+            let (vertex, varyings) = vertex?;
+            Ok((vertex, varyings, fragment.transpose()?))
+        })?;
+        let stages = [
+            Some(&vertex.code),
+            varyings.as_ref().map(|stage| &stage.code),
+            fragment.as_ref().map(|stage| &stage.code),
+        ];
+        let uses = ResourceUse::of(stages.into_iter().flatten());
+        Ok(Arc::new(GraphicsPipeline { state: desc.state, dynamic: desc.dynamic, uses, vertex, varyings, fragment }))
+    }
+}
+
+impl Compilation<'_> {
+    fn vertex_stages(
+        &self,
+        desc: &GraphicsPipelineDesc,
+        groups: &[rows::Group],
+    ) -> Result<(VertexStage, Option<VertexStage>), Error> {
+        let target = Target { live_outputs: Some(VertexRows::live_outputs(groups)), ..self.target() };
+        let (shader, _) = self.lower(desc.vertex, Some(Stage::Vertex), &target)?;
+        let stage = |mut shader, groups: &[rows::Group]| {
+            let rows = VertexRows::new(&mut shader, groups);
+            let side_effects = ShaderInfo::gather(&shader).side_effects;
+            Ok::<_, Error>(VertexStage { code: self.compile(&shader, &rows, None)?, rows, side_effects })
+        };
+        let splittable = rows::only_locations(groups) && shader.main().values.len() > SPLIT_GAIN as usize;
+        match splittable
+            .then(|| VertexParts::of(&shader))
+            .flatten()
+            .filter(|parts| parts.saved > 2 * parts.repeated + SPLIT_GAIN)
+        {
+            Some(parts) => Ok((stage(parts.position, &[])?, Some(stage(parts.varyings, groups)?))),
+            None => Ok((stage(shader, groups)?, None)),
+        }
+    }
+}
+
+#[derive(Debug)]
+pub struct ComputePipeline {
+    pub(crate) uses: ResourceUse,
+    pub(crate) code: CompiledStage,
+    /// In a workgroup.
+    pub(crate) invocations: u32,
+}
+
+impl ComputePipeline {
+    pub fn new(device: &Device, layout: &PipelineLayout, shader: ShaderDesc) -> Result<Arc<ComputePipeline>, Error> {
+        let compilation = Compilation { device, layout };
+        on_compiler_threads(|_| {
+            let (shader, _) = compilation.lower(shader, Some(Stage::Compute), &compilation.target())?;
+            let code = compilation.compile(&shader, &NoRows, None)?;
+            let invocations = shader.modes.workgroup_size.iter().product();
+            Ok(Arc::new(ComputePipeline { uses: ResourceUse::of([&code]), code, invocations }))
+        })
+    }
+}

@@ -1,0 +1,93 @@
+//! Section "Blending" of the Vulkan specification, and its logical operations.
+
+use cranepipe_texel::each;
+use cranepipe_texel::simd::*;
+
+use crate::state::{Blend, BlendEquation, BlendFactor, BlendOp, LogicOp};
+
+pub type Color<S> = [f32x16<S>; 4];
+
+/// What the factors are made of.
+#[derive(Clone, Copy)]
+pub struct Operands<S: Simd> {
+    pub source: Color<S>,
+    pub second: Color<S>,
+    pub destination: Color<S>,
+    pub constant: [f32; 4],
+}
+
+const fn sum(src: BlendFactor, dst: BlendFactor) -> BlendEquation {
+    BlendEquation { src, dst, op: BlendOp::Add }
+}
+
+/// Common equations, for which the factors are folded into the code.
+const OVER: BlendEquation = sum(BlendFactor::SrcAlpha, BlendFactor::OneMinusSrcAlpha);
+const PREMULTIPLIED: BlendEquation = sum(BlendFactor::One, BlendFactor::OneMinusSrcAlpha);
+const ADD: BlendEquation = sum(BlendFactor::One, BlendFactor::One);
+pub const REPLACE: BlendEquation = sum(BlendFactor::One, BlendFactor::Zero);
+
+impl<S: Simd> Operands<S> {
+    #[inline(always)]
+    fn factor(&self, factor: BlendFactor, channel: usize) -> f32x16<S> {
+        use BlendFactor::*;
+        let simd = self.source[0].simd;
+        let value = match factor {
+            Zero | One => f32x16::splat(simd, 0.0),
+            SrcColor | OneMinusSrcColor => self.source[channel],
+            DstColor | OneMinusDstColor => self.destination[channel],
+            SrcAlpha | OneMinusSrcAlpha => self.source[3],
+            DstAlpha | OneMinusDstAlpha => self.destination[3],
+            ConstantColor | OneMinusConstantColor => f32x16::splat(simd, self.constant[channel]),
+            ConstantAlpha | OneMinusConstantAlpha => f32x16::splat(simd, self.constant[3]),
+            Src1Color | OneMinusSrc1Color => self.second[channel],
+            Src1Alpha | OneMinusSrc1Alpha => self.second[3],
+            SrcAlphaSaturate if channel == 3 => f32x16::splat(simd, 1.0),
+            SrcAlphaSaturate => self.source[3].min(1.0 - self.destination[3]),
+        };
+        let inverted =
+            matches!(factor, One | OneMinusSrcColor | OneMinusDstColor | OneMinusSrcAlpha | OneMinusDstAlpha)
+                || matches!(
+                    factor,
+                    OneMinusConstantColor | OneMinusConstantAlpha | OneMinusSrc1Color | OneMinusSrc1Alpha
+                );
+        if inverted { 1.0 - value } else { value }
+    }
+
+    #[inline(always)]
+    fn channel(&self, equation: BlendEquation, channel: usize) -> f32x16<S> {
+        let (source, destination) = (self.source[channel], self.destination[channel]);
+        let (weight, behind) = (self.factor(equation.src, channel), destination * self.factor(equation.dst, channel));
+        match equation.op {
+            BlendOp::Add if equation.dst == BlendFactor::Zero => source * weight,
+            BlendOp::Add => source.mul_add_precise(weight, behind),
+            BlendOp::Subtract => source.mul_add_precise(weight, -behind),
+            BlendOp::ReverseSubtract => (-source).mul_add_precise(weight, behind),
+            BlendOp::Min => source.min(destination),
+            BlendOp::Max => source.max(destination),
+        }
+    }
+
+    #[inline(always)]
+    pub fn blend(&self, blend: Blend) -> Color<S> {
+        let [red, green, blue] = match blend.color {
+            OVER => each!(channel in 3 => self.channel(OVER, channel)),
+            PREMULTIPLIED => each!(channel in 3 => self.channel(PREMULTIPLIED, channel)),
+            ADD => each!(channel in 3 => self.channel(ADD, channel)),
+            other => each!(channel in 3 => self.channel(other, channel)),
+        };
+        let alpha = match blend.alpha {
+            OVER => self.channel(OVER, 3),
+            PREMULTIPLIED => self.channel(PREMULTIPLIED, 3),
+            REPLACE => self.channel(REPLACE, 3),
+            other => self.channel(other, 3),
+        };
+        [red, green, blue, alpha]
+    }
+}
+
+#[inline(always)]
+pub fn logic<S: Simd>(op: LogicOp, source: u32x16<S>, destination: u32x16<S>) -> u32x16<S> {
+    let cases = [source & destination, source & !destination, !source & destination, !(source | destination)];
+    let [a, b, c, d] = each!(case in 4 => cases[case] & (op as u32 >> case & 1).wrapping_neg());
+    a | b | c | d
+}

@@ -1,0 +1,195 @@
+//! The depth bounds, stencil and depth tests, on a block at a time.
+
+use cranepipe_texel::simd::*;
+use cranepipe_texel::{Cpu, dispatch};
+
+use super::buffers::{Buffers, Plane};
+use super::{BLOCKS_ACROSS, Coverage, Drawing, LANE_X, LANE_Y, SAMPLE_OFFSETS, sample_lanes};
+use crate::geometry::{SUBPIXELS, Triangle};
+use crate::pass::setup::{Setup, Shading};
+use crate::state::{CompareOp, StencilOp};
+
+/// The depth at some subpixels from a triangle's first corner. All who need a depth get it here, and so agree.
+#[inline(always)]
+pub fn depth_at<S: Simd>([depth, x_slope, y_slope]: [f32x16<S>; 3], [x, y]: [f32x16<S>; 2]) -> f32x16<S> {
+    x.mul_add_precise(x_slope, y.mul_add_precise(y_slope, depth))
+}
+
+/// A triangle's depths across a tile.
+pub struct DepthPlane<S: Simd> {
+    plane: [f32x16<S>; 3],
+    /// From the first corner to the lanes of block 0. These sums are exact.
+    first_block: [f32x16<S>; 2],
+}
+
+impl<S: Simd> DepthPlane<S> {
+    #[inline(always)]
+    pub fn new(simd: S, triangle: &Triangle, origin: [i32; 2]) -> Self {
+        let [x_slope, y_slope] = triangle.depth_slopes;
+        DepthPlane {
+            plane: [f32x16::splat(simd, triangle.depth), f32x16::splat(simd, x_slope), f32x16::splat(simd, y_slope)],
+            first_block: cranepipe_texel::each!(axis in 2 => {
+                let lanes = ([LANE_X, LANE_Y][axis].ints(simd) * SUBPIXELS).to_float::<f32x16<S>>();
+                lanes + (origin[axis] * SUBPIXELS - triangle.corners[0][axis]) as f32
+            }),
+        }
+    }
+
+    #[inline(always)]
+    pub fn at(&self, block: u8, offset: [i32; 2]) -> f32x16<S> {
+        let (column, row) = (i32::from(block) % BLOCKS_ACROSS as i32, i32::from(block) / BLOCKS_ACROSS as i32);
+        let moved = [(4 * SUBPIXELS * column + offset[0]) as f32, (4 * SUBPIXELS * row + offset[1]) as f32];
+        depth_at(self.plane, [self.first_block[0] + moved[0], self.first_block[1] + moved[1]])
+    }
+}
+
+pub struct Tests<'a> {
+    cpu: Cpu,
+    setup: &'a Setup<'a>,
+    range: [f32; 2],
+    scale: Option<f32>,
+    mask: u32,
+    compare: CompareOp,
+    write_depth: bool,
+    /// There is a stencil or a depth bounds test.
+    more: bool,
+    depth: &'a mut [Plane],
+    stencil: &'a mut [Plane],
+}
+
+impl<'a> Tests<'a> {
+    /// All of a draw's tests. `None` if it has none.
+    pub fn new(cpu: Cpu, drawing: &Drawing<'a>, buffers: &'a mut Buffers) -> Option<Tests<'a>> {
+        let setup = drawing.setup;
+        let [depth, stencil] = buffers.depth_and_stencil();
+        setup.has_tests().then(|| Tests {
+            cpu,
+            setup,
+            range: drawing.viewport.depth_range,
+            scale: setup.depth_format.and_then(|format| format.scale),
+            mask: setup.depth_format.map_or(0, |format| format.mask),
+            compare: setup.depth_test.unwrap_or(CompareOp::Always),
+            write_depth: setup.depth_write,
+            more: setup.stencil_test || setup.depth_bounds,
+            depth,
+            stencil,
+        })
+    }
+
+    /// The tests to run before shading. If the real ones must wait for the shader, this is at most a depth test that
+    /// writes nothing, and drops only what is sure to fail later.
+    pub fn early(cpu: Cpu, drawing: &Drawing<'a>, buffers: &'a mut Buffers, depths_settled: bool) -> Option<Tests<'a>> {
+        use CompareOp::*;
+        let tests = Tests::new(cpu, drawing, buffers)?;
+        if drawing.shading != Shading::BeforeTests {
+            return Some(tests);
+        }
+        let independent =
+            drawing.setup.fragment.is_some_and(|fragment| fragment.rows.depth.is_none() && !fragment.info.side_effects);
+        let monotonic = matches!(tests.compare, Less | LessOrEqual | Equal | Greater | GreaterOrEqual);
+        (independent && monotonic && depths_settled && !tests.more).then_some(Tests { write_depth: false, ..tests })
+    }
+
+    #[inline(always)]
+    pub fn run_on_plane<S: Simd, const SAMPLES: usize>(
+        &mut self,
+        plane: &DepthPlane<S>,
+        triangle: &Triangle,
+        block: u8,
+        coverage: Coverage,
+    ) -> Coverage {
+        let mut passed = 0;
+        for (sample, &offset) in SAMPLE_OFFSETS[..SAMPLES].iter().enumerate() {
+            let depth = plane.at(block, if SAMPLES == 1 { [0; 2] } else { offset });
+            let lanes = self.run(
+                depth,
+                Samples { sample, block, lanes: sample_lanes(coverage, sample), back: triangle.faces_back() },
+                None,
+            );
+            passed |= Coverage::from(lanes) << (16 * sample);
+        }
+        passed
+    }
+
+    /// A depth as the attachment stores it.
+    #[inline(always)]
+    fn quantize<S: Simd>(&self, depth: f32x16<S>) -> i32x16<S> {
+        match self.scale {
+            Some(scale) => (depth * scale).round_ties_even().to_int(),
+            None => depth.bitcast(),
+        }
+    }
+
+    /// Returns the lanes that pass. `references` replaces the state's stencil reference.
+    #[inline(always)]
+    pub fn run<S: Simd>(&mut self, depth: f32x16<S>, at: Samples, references: Option<&Lanes>) -> u32 {
+        let simd = depth.simd;
+        let depth = self.quantize(clamp(depth, self.range[0], self.range[1]));
+        if self.more {
+            return self.run_all(&Lanes::of(depth), at, references);
+        }
+        let stored = &mut self.depth[at.sample][usize::from(at.block)];
+        let old = stored.ints(simd);
+        let passing = self.compare.test(depth, old & self.mask as i32) & mask32x16::from_bitmask(simd, at.lanes.into());
+        if self.write_depth {
+            stored.store(passing.select(depth, old));
+        }
+        passing.to_bitmask() as u32
+    }
+
+    #[inline(never)]
+    fn run_all(&mut self, depth: &Lanes, at: Samples, references: Option<&Lanes>) -> u32 {
+        let (setup, state, block) = (self.setup, self.setup.state, usize::from(at.block));
+        dispatch!(self.cpu, simd => {
+            let mut passing = mask32x16::from_bitmask(simd, at.lanes.into());
+            let old_depth = self.depth.get(at.sample).map_or(Lanes::ZERO, |plane| plane[block]).ints(simd) & self.mask as i32;
+            if setup.depth_bounds {
+                let [low, high] = cranepipe_texel::each!(end in 2 => self.quantize(at_least(f32x16::splat(simd, state.depth_bounds[end]), 0.0)));
+                passing &= old_depth.simd_ge(low) & old_depth.simd_le(high);
+            }
+            let depth_passes = self.compare.test(depth.ints(simd), old_depth);
+            if setup.stencil_test {
+                let face = usize::from(at.back);
+                let (ops, stored) = (state.stencil_ops[face], &mut self.stencil[at.sample][block]);
+                let old = stored.ints(simd);
+                let reference = references.copied().unwrap_or(Lanes::splat(state.stencil_reference[face].into())).ints(simd) & 0xff;
+                let (compared, written) = (i32::from(state.stencil_compare_mask[face]), i32::from(state.stencil_write_mask[face]));
+                let stencil_passes = ops.compare.test(reference & compared, old & compared);
+                let [fail, pass, depth_fail] = cranepipe_texel::each!(case in 3 => apply([ops.fail, ops.pass, ops.depth_fail][case], old, reference));
+                let new = stencil_passes.select(depth_passes.select(pass, depth_fail), fail);
+                stored.store(passing.select((new & written) | (old & !written), old));
+                passing &= stencil_passes;
+            }
+            passing &= depth_passes;
+            if self.write_depth {
+                self.depth[at.sample][block].store(passing.select(depth.ints(simd), old_depth));
+            }
+            passing.to_bitmask() as u32
+        })
+    }
+}
+
+/// One sample of some lanes of a block.
+#[derive(Clone, Copy)]
+pub struct Samples {
+    pub sample: usize,
+    pub block: u8,
+    pub lanes: u32,
+    /// Their triangle faces the back.
+    pub back: bool,
+}
+
+/// Only the low eight bits of the result count.
+#[inline(always)]
+fn apply<S: Simd>(op: StencilOp, old: i32x16<S>, reference: i32x16<S>) -> i32x16<S> {
+    match op {
+        StencilOp::Keep => old,
+        StencilOp::Zero => i32x16::splat(old.simd, 0),
+        StencilOp::Replace => reference,
+        StencilOp::IncrementClamp => (old + 1).min(0xff),
+        StencilOp::DecrementClamp => (old - 1).max(0),
+        StencilOp::Invert => !old,
+        StencilOp::IncrementWrap => old + 1,
+        StencilOp::DecrementWrap => old - 1,
+    }
+}

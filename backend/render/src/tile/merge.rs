@@ -1,0 +1,277 @@
+//! Writes the colours of shaded batches into a tile.
+
+use cranepipe_texel::simd::*;
+use cranepipe_texel::{Cpu, Format, FormatInfo, Numeric, decode, decode_lanes, dispatch, each, encode, encode_lanes};
+use fearless_simd::u32x4;
+
+use super::blend::{Color, Operands, REPLACE, logic};
+use super::buffers::{Buffer, Plane};
+use super::rows::load_quads;
+use super::shade::Batch;
+use super::{BLOCKS, Coverage, EVERY_SAMPLE, sample_lanes};
+use crate::pipeline::rows::FragmentRows;
+use crate::state::{Blend, GraphicsState, LogicOp};
+
+/// What a draw does to one colour attachment.
+pub struct ColorOutput {
+    pub attachment: usize,
+    /// BGRA is treated as RGBA, with the red and blue of everything else here exchanged.
+    format: Format,
+    rows: [usize; 4],
+    second_rows: Option<[usize; 4]>,
+    blend: Option<Blend>,
+    constant: [f32; 4],
+    logic: Option<LogicOp>,
+    /// The bits of each word that are written, unless all are.
+    write_mask: Option<[u32; 4]>,
+}
+
+type Words<S> = [u32x16<S>; 4];
+
+/// A format, either known when compiling or not.
+trait Codec: Copy {
+    fn info(self) -> &'static FormatInfo;
+    fn decode<S: Simd>(self, simd: S, words: Words<S>) -> Words<S>;
+    fn encode<S: Simd>(self, simd: S, components: Words<S>) -> Words<S>;
+}
+
+/// The format with this number.
+#[derive(Clone, Copy)]
+struct Known<const FORMAT: u32>;
+
+impl<const FORMAT: u32> Codec for Known<FORMAT> {
+    #[inline(always)]
+    fn info(self) -> &'static FormatInfo {
+        const { Format::from_raw(FORMAT).unwrap().info() }
+    }
+
+    #[inline(always)]
+    fn decode<S: Simd>(self, simd: S, words: Words<S>) -> Words<S> {
+        decode(simd, self.info(), words)
+    }
+
+    #[inline(always)]
+    fn encode<S: Simd>(self, simd: S, components: Words<S>) -> Words<S> {
+        encode(simd, self.info(), components)
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Any(Cpu, &'static FormatInfo);
+
+impl Any {
+    #[inline(always)]
+    fn convert<S: Simd>(self, simd: S, words: Words<S>, convert: fn(Cpu, &FormatInfo, &mut [Lanes; 4])) -> Words<S> {
+        let mut lanes = each!(word in 4 => Lanes::of(words[word]));
+        convert(self.0, self.1, &mut lanes);
+        each!(word in 4 => lanes[word].uints(simd))
+    }
+}
+
+impl Codec for Any {
+    #[inline(always)]
+    fn info(self) -> &'static FormatInfo {
+        self.1
+    }
+
+    #[inline(always)]
+    fn decode<S: Simd>(self, simd: S, words: Words<S>) -> Words<S> {
+        self.convert(simd, words, decode_lanes)
+    }
+
+    #[inline(always)]
+    fn encode<S: Simd>(self, simd: S, components: Words<S>) -> Words<S> {
+        self.convert(simd, components, encode_lanes)
+    }
+}
+
+/// The range that colours are clamped to before blending.
+#[inline(always)]
+fn blending_range(info: &FormatInfo) -> Option<[f32; 2]> {
+    match info.numeric {
+        Numeric::Unorm | Numeric::Srgb => Some([0.0, 1.0]),
+        Numeric::Snorm => Some([-1.0, 1.0]),
+        _ => None,
+    }
+}
+
+#[inline(always)]
+fn quads(plane: &mut Plane) -> &mut [[u32; 4]; 4 * BLOCKS] {
+    bytemuck::cast_mut(plane)
+}
+
+#[inline(always)]
+fn load<S: Simd>(simd: S, plane: &mut Plane, batch: &Batch) -> u32x16<S> {
+    if batch.whole {
+        return plane[usize::from(batch.block())].uints(simd);
+    }
+    let quads = quads(plane);
+    // SAFETY: they are elements of the plane.
+    unsafe { load_quads(simd, each!(quad in 4 => &raw const quads[usize::from(batch.quads[quad]) % (4 * BLOCKS)])) }
+}
+
+#[inline(always)]
+fn store<S: Simd>(plane: &mut Plane, batch: &Batch, lanes: u32, words: u32x16<S>) {
+    let simd = words.simd;
+    if batch.whole {
+        let block = &mut plane[usize::from(batch.block())];
+        return block.store(if lanes == 0xffff {
+            words
+        } else {
+            mask32x16::from_bitmask(simd, lanes.into()).select(words, block.uints(simd))
+        });
+    }
+    // One after another, since two triangles may share a quad.
+    let (new, masks) = (Lanes::of(words), Lanes::of(mask32x16::from_bitmask(simd, lanes.into()).to_vector()));
+    let _ = each!(quad in 4 => {
+        let stored = &mut quads(plane)[usize::from(batch.quads[quad]) % (4 * BLOCKS)];
+        let [new, mask, old] = each!(kind in 3 => u32x4::load_array_ref(simd, [&new.0.as_chunks().0[quad], &masks.0.as_chunks().0[quad], &*stored][kind]));
+        *stored = (old ^ ((old ^ new) & mask)).to_array();
+    });
+}
+
+impl ColorOutput {
+    /// `None` if the draw leaves the attachment as it is.
+    pub fn new(attachment: usize, format: Format, rows: &FragmentRows, state: &GraphicsState) -> Option<ColorOutput> {
+        let info = format.info();
+        let [written, all] = [state.color_write_mask[attachment].into(), 0xf].map(|channels| info.write_mask(channels));
+        let (format, order) = match format {
+            Format::B8G8R8A8Unorm => (Format::R8G8B8A8Unorm, [2, 1, 0, 3]),
+            Format::B8G8R8A8Srgb => (Format::R8G8B8A8Srgb, [2, 1, 0, 3]),
+            _ => (format, [0, 1, 2, 3]),
+        };
+        let blends = |blend: &Blend| {
+            state.logic_op.is_none() && !info.is_integer() && [blend.color, blend.alpha] != [REPLACE; 2]
+        };
+        let [low, high] = blending_range(info).unwrap_or([f32::NEG_INFINITY, f32::INFINITY]);
+        Some(ColorOutput {
+            attachment,
+            format,
+            rows: rows.colors[attachment]
+                .filter(|_| written != [0; 4])
+                .map(|rows| order.map(|channel| rows[channel]))?,
+            second_rows: rows.second_color.map(|rows| order.map(|channel| rows[channel])),
+            blend: state.blend[attachment].filter(blends),
+            constant: order.map(|channel| state.blend_constants[channel].clamp(low, high)),
+            logic: state
+                .logic_op
+                .filter(|_| !matches!(info.numeric, Numeric::Float | Numeric::SharedExponent | Numeric::Srgb)),
+            write_mask: (written != all).then_some(written),
+        })
+    }
+
+    /// Whether the result does not depend on what was there.
+    pub fn replaces(&self) -> bool {
+        self.blend.is_none() && self.logic.is_none() && self.write_mask.is_none()
+    }
+
+    pub fn is_integer(&self) -> bool {
+        self.format.info().is_integer()
+    }
+
+    pub fn alpha_row(&self) -> usize {
+        self.rows[3]
+    }
+
+    /// Each batch has `stride` rows.
+    pub(super) fn merge(&self, cpu: Cpu, buffer: &mut Buffer, list: &[Batch], rows: &[Lanes], stride: usize) {
+        macro_rules! with {
+            ($codec:expr) => {
+                match self.replaces() {
+                    true => dispatch!(cpu, simd => self.merge_with::<_, true>(simd, $codec, buffer, list, rows, stride)),
+                    false => dispatch!(cpu, simd => self.merge_with::<_, false>(simd, $codec, buffer, list, rows, stride)),
+                }
+            };
+        }
+        match self.format {
+            Format::R8G8B8A8Unorm => with!(Known::<{ Format::R8G8B8A8Unorm as u32 }>),
+            Format::R8G8B8A8Srgb => with!(Known::<{ Format::R8G8B8A8Srgb as u32 }>),
+            Format::R16G16B16A16Sfloat => with!(Known::<{ Format::R16G16B16A16Sfloat as u32 }>),
+            format => with!(Any(cpu, format.info())),
+        }
+    }
+
+    #[inline(always)]
+    fn merge_with<S: Simd, const REPLACES: bool>(
+        &self,
+        simd: S,
+        codec: impl Codec,
+        buffer: &mut Buffer,
+        list: &[Batch],
+        rows: &[Lanes],
+        stride: usize,
+    ) {
+        let words = codec.info().words();
+        for (batch, rows) in list.iter().zip(rows.chunks_exact(stride)) {
+            let samples = if buffer.samples == 1 { 1 } else { samples_to_write(buffer, batch, REPLACES) };
+            let replacement = if REPLACES {
+                Some(codec.encode(simd, each!(channel in 4 => rows[self.rows[channel]].uints(simd))))
+            } else {
+                None
+            };
+            for sample in 0..samples {
+                let lanes = sample_lanes(batch.coverage, sample);
+                let planes = &mut buffer.planes[sample * words..][..words];
+                if lanes == 0 {
+                    continue;
+                }
+                let new = match replacement {
+                    Some(new) => new,
+                    None => {
+                        let old = each!(word in 4 => if word < words { load(simd, &mut planes[word], batch) } else { u32x16::splat(simd, 0) });
+                        self.combine(simd, codec, rows, old)
+                    }
+                };
+                let _ = each!(word in 4 => if word < words {
+                    store(&mut planes[word], batch, lanes, new[word]);
+                });
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn combine<S: Simd>(&self, simd: S, codec: impl Codec, rows: &[Lanes], old: Words<S>) -> Words<S> {
+        let mut color = each!(channel in 4 => rows[self.rows[channel]].uints(simd));
+        if let Some(blend) = self.blend {
+            let [source, second]: [Color<S>; 2] = each!(kind in 2 => each!(channel in 4 => {
+                let value = rows[[self.rows, self.second_rows.unwrap_or(self.rows)][kind][channel]].floats(simd);
+                match blending_range(codec.info()) {
+                    Some([low, high]) => clamp(value, low, high),
+                    None => value,
+                }
+            }));
+            let decoded = codec.decode(simd, old);
+            let blended = Operands {
+                source,
+                second,
+                destination: each!(channel in 4 => decoded[channel].bitcast()),
+                constant: self.constant,
+            }
+            .blend(blend);
+            color = each!(channel in 4 => blended[channel].bitcast());
+        }
+        let mut new = codec.encode(simd, color);
+        if let Some(op) = self.logic {
+            new = each!(word in 4 => logic(op, new[word], old[word]));
+        }
+        if let Some(mask) = self.write_mask {
+            new = each!(word in 4 => (new[word] & mask[word]) | (old[word] & !mask[word]));
+        }
+        new
+    }
+}
+
+/// While the samples of a block are alike and stay so, only the first is written. Otherwise this splits its blocks.
+#[inline(always)]
+fn samples_to_write(buffer: &mut Buffer, batch: &Batch, replaces: bool) -> usize {
+    let blocks = each!(quad in 4 => usize::from(batch.quads[quad] / 4) % BLOCKS);
+    if replaces && batch.whole && batch.coverage == Coverage::MAX {
+        buffer.split[blocks[0]] = false;
+    }
+    let whole_pixels = batch.coverage == Coverage::from(sample_lanes(batch.coverage, 0)) * EVERY_SAMPLE;
+    if whole_pixels && !blocks.iter().any(|&block| buffer.split[block]) {
+        return 1;
+    }
+    blocks.into_iter().for_each(|block| buffer.split_block(block));
+    buffer.samples
+}

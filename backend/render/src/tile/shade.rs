@@ -1,0 +1,210 @@
+//! Packs fragments into batches, and takes those through the shader to the attachments.
+
+use cranepipe_jit::BatchHeader;
+use cranepipe_texel::dispatch;
+use cranepipe_texel::simd::*;
+
+use super::depth_stencil::{DepthPlane, Samples, Tests};
+use super::{BLOCKS, Coverage, Drawing, EVERY_SAMPLE, Fragments, SAMPLE_OFFSETS, Tile, covered_lanes, sample_lanes};
+use crate::pass::setup::Shading;
+use crate::pipeline::FragmentStage;
+use crate::pipeline::rows::Rows;
+use crate::query::Counter;
+
+/// The rows that one call of the shader works on. They should stay in the first-level cache.
+const CALL_ROWS: usize = 192;
+const QUAD: Coverage = 0xf * EVERY_SAMPLE;
+
+/// Four quads that are shaded together.
+#[derive(Clone, Copy, Default)]
+pub struct Batch {
+    pub coverage: Coverage,
+    /// For each quad: its triangle, and its place as 4 times its block plus its place in there.
+    pub triangles: [u32; 4],
+    pub quads: [u16; 4],
+    /// It is one block of one triangle, and only the first of each array counts.
+    pub whole: bool,
+    /// The only sample that it is for, when each is shaded alone.
+    pub sample: Option<u8>,
+}
+
+impl Batch {
+    #[inline(always)]
+    pub fn block(&self) -> u8 {
+        (self.quads[0] / 4) as u8
+    }
+}
+
+pub struct Batches {
+    list: Vec<Batch>,
+    rows: Vec<Lanes>,
+    /// For each block, the number of the last batch that has some of it, and what that has.
+    latest: [(u64, Coverage); BLOCKS],
+    /// The number of the first batch in `list`. Numbers only grow.
+    first_number: u64,
+}
+
+impl Default for Batches {
+    fn default() -> Batches {
+        Batches { list: Vec::new(), rows: Vec::new(), latest: [(0, 0); BLOCKS], first_number: 1 }
+    }
+}
+
+/// A bit at the first lane of each quad that has any.
+#[inline(always)]
+pub fn used_quads(lanes: u32) -> u32 {
+    (lanes | lanes >> 1 | lanes >> 2 | lanes >> 3) & 0x1111
+}
+
+impl Tile<'_> {
+    /// # Safety
+    /// What the draw names must be alive.
+    pub(super) unsafe fn shade(&mut self, drawing: &Drawing, fragments: &[Fragments]) {
+        let (setup, queued) = (drawing.setup, drawing.queued);
+        let Some(stage) = setup.fragment.filter(|_| fragments.iter().any(|fragments| fragments.coverage != 0)) else {
+            return;
+        };
+        setup.colors.iter().for_each(|color| self.buffers.open(color.attachment, true));
+        // SAFETY: passed on to the caller.
+        unsafe {
+            stage.code.bind(
+                &mut self.thread.workspace,
+                self.device,
+                queued.list,
+                queued.bindings.resources,
+                queued.values,
+            )
+        };
+        let per_call = (CALL_ROWS / stage.rows.count()).max(4);
+        let packs = drawing.shading != Shading::BeforeTests && !setup.per_sample;
+        // The visible fragments of an opaque draw do not overlap, so their order does not matter.
+        let ordered = !(setup.opaque && drawing.shading == Shading::Deferred);
+        // The batch that is being filled with single quads, and how many it has.
+        let mut open: Option<(usize, usize)> = None;
+        for &Fragments { coverage, triangle, block } in fragments.iter().filter(|fragments| fragments.coverage != 0) {
+            let Batches { list, latest, first_number, .. } = &mut *self.batches;
+            let quads = used_quads(covered_lanes(coverage));
+            let (first_quad, latest) = (4 * u16::from(block), &mut latest[usize::from(block)]);
+            let whole = Batch { coverage, triangles: [triangle; 4], quads: [first_quad; 4], whole: true, sample: None };
+            if setup.per_sample {
+                let samples = (0..setup.samples).map(|sample| Batch {
+                    coverage: coverage & 0xffff << (16 * sample),
+                    sample: Some(sample as u8),
+                    ..whole
+                });
+                list.extend(samples.filter(|batch| batch.coverage != 0));
+            } else if !packs || quads == 0x1111 {
+                *latest = (*first_number + list.len() as u64, Coverage::MAX);
+                list.push(whole);
+            } else {
+                let overtakes = |&mut (index, _): &mut (usize, usize)| {
+                    let number = *first_number + index as u64;
+                    ordered && (latest.0 > number || (latest.0 == number && latest.1 & coverage != 0))
+                };
+                open.take_if(overtakes);
+                let mut number = 0;
+                for lane in active_lanes(quads) {
+                    let (index, filled) = open.unwrap_or_else(|| {
+                        list.push(Batch { coverage: 0, whole: false, ..whole });
+                        (list.len() - 1, 0)
+                    });
+                    let batch = &mut list[index];
+                    batch.coverage |= (coverage >> lane & QUAD) << (4 * filled);
+                    (batch.triangles[filled % 4], batch.quads[filled % 4]) = (triangle, first_quad + lane as u16 / 4);
+                    (open, number) = ((filled < 3).then_some((index, filled + 1)), *first_number + index as u64);
+                }
+                *latest = (number, coverage | if latest.0 == number { latest.1 } else { 0 });
+            }
+            // Waiting a little for the open batch to fill saves shading it half empty.
+            if list.len() >= per_call + if open.is_some() { 2 } else { 0 } {
+                // SAFETY: the workspace is bound.
+                unsafe { self.run_batches(drawing, stage) };
+                open = None;
+            }
+        }
+        // SAFETY: as above.
+        unsafe { self.run_batches(drawing, stage) };
+    }
+
+    /// The thread's workspace must be bound to the stage.
+    unsafe fn run_batches(&mut self, drawing: &Drawing, stage: &FragmentStage) {
+        let (mut list, mut rows) = (std::mem::take(&mut self.batches.list), std::mem::take(&mut self.batches.rows));
+        let (setup, used) = (drawing.setup, list.len() * stage.rows.count());
+        if rows.len() < used {
+            rows.resize(used, Lanes::ZERO);
+        }
+        if used > 0 {
+            let rows = &mut rows[..used];
+            self.interpolate(drawing, stage, &list, rows);
+            self.thread.progress.advance();
+            // SAFETY: the caller bound the workspace, and the batches have the stage's rows.
+            unsafe { stage.code.program.run_batches(&mut self.thread.workspace, rows.as_mut_ptr().cast(), list.len()) };
+            if let Some(tally) = &drawing.queued.tally {
+                tally.add(
+                    Counter::FragmentInvocations,
+                    list.iter().map(|batch| u64::from(covered_lanes(batch.coverage).count_ones())).sum(),
+                );
+            }
+            if setup.drops_samples || setup.state.alpha_to_one {
+                self.apply_coverage(drawing, stage, &mut list, rows);
+            }
+            if drawing.shading == Shading::BeforeTests {
+                self.test_late(drawing, stage, &mut list, rows);
+            }
+            for color in &setup.colors {
+                color.merge(self.cpu, self.buffers.color(color.attachment), &list, rows, stage.rows.count());
+            }
+        }
+        self.batches.first_number += list.len() as u64;
+        list.clear();
+        (self.batches.list, self.batches.rows) = (list, rows);
+    }
+
+    /// Drops the samples that the shader discarded or masked, or that its alpha does not cover.
+    fn apply_coverage(&self, drawing: &Drawing, stage: &FragmentStage, list: &mut [Batch], rows: &mut [Lanes]) {
+        let (state, samples) = (drawing.setup.state, drawing.setup.samples);
+        dispatch!(self.cpu, simd => {
+            for (batch, rows) in list.iter_mut().zip(rows.chunks_exact_mut(stage.rows.count())) {
+                batch.coverage &= Coverage::from(BatchHeader::read(&rows[0].0).covered) * EVERY_SAMPLE;
+                for sample in 0..samples {
+                    if let Some(row) = stage.rows.sample_mask {
+                        batch.coverage &= !((rows[row].uints(simd) & (1 << sample)).simd_eq(0).to_bitmask() << (16 * sample));
+                    }
+                    if let Some([.., alpha]) = stage.rows.colors[0].filter(|_| state.alpha_to_coverage) {
+                        let covers = rows[alpha].floats(simd).simd_ge((sample as f32 + 0.5) / samples as f32);
+                        batch.coverage &= !((!covers).to_bitmask() << (16 * sample));
+                    }
+                }
+                for color in drawing.setup.colors.iter().filter(|color| state.alpha_to_one && !color.is_integer()) {
+                    rows[color.alpha_row()] = Lanes::splat(1f32.to_bits());
+                }
+            }
+        })
+    }
+
+    /// The batches are whole blocks.
+    fn test_late(&mut self, drawing: &Drawing, stage: &FragmentStage, list: &mut [Batch], rows: &[Lanes]) {
+        let samples = drawing.setup.samples;
+        if let Some(mut tests) = Tests::new(self.cpu, drawing, self.buffers) {
+            dispatch!(self.cpu, simd => {
+                for (batch, rows) in list.iter_mut().zip(rows.chunks_exact(stage.rows.count())) {
+                    let (triangle, block) = (drawing.triangle(batch.triangles[0]), batch.block());
+                    let plane = DepthPlane::new(simd, triangle, self.origin);
+                    let covered = std::mem::take(&mut batch.coverage);
+                    for (sample, &offset) in SAMPLE_OFFSETS[..samples].iter().enumerate() {
+                        let depth = match stage.rows.depth {
+                            Some(row) => rows[row].floats(simd),
+                            None => plane.at(block, if samples == 1 { [0; 2] } else { offset }),
+                        };
+                        let at = Samples { sample, block, lanes: sample_lanes(covered, sample), back: triangle.faces_back() };
+                        let passed = tests.run(depth, at, stage.rows.stencil_reference.map(|row| &rows[row]));
+                        batch.coverage |= Coverage::from(passed) << (16 * sample);
+                    }
+                }
+            })
+        }
+        if let Some(tally) = &drawing.queued.tally {
+            tally.add(Counter::SamplesPassed, list.iter().map(|batch| u64::from(batch.coverage.count_ones())).sum());
+        }
+    }
+}
