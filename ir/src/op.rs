@@ -94,7 +94,6 @@ pub enum Op {
     Move,
     Alu(AluOp),
     /// Native arithmetic on 64-bit floats in lowered form, where each is two operands or a vector: its low and high words.
-    /// [`AluOp::FToF`] widens one operand, or narrows two.
     Double(AluOp),
     /// `(scalars…)`
     Vector,
@@ -130,6 +129,8 @@ pub enum Op {
     Read(Memory),
     /// `(value, offset)`
     Write(Memory),
+    /// `(word, offset)`: writes its low 8 or 16 bits. The offset is a multiple of their size.
+    WriteNarrow(Memory, u8),
     /// `(data, offset)`: returns the old value.
     Atomic(Memory, AtomicOp),
     /// `(descriptor index)`: the size of a buffer in bytes.
@@ -202,7 +203,7 @@ impl Op {
                 _ => Class::Pinned,
             },
             Call(_) | Store | Copy | DerefAtomic(_) | Write(_) | Atomic(..) | Output(_) | Rebind(..) => Class::Effect,
-            Discard | Demote | Barrier | Fence => Class::Effect,
+            WriteNarrow(..) | Discard | Demote | Barrier | Fence => Class::Effect,
         }
     }
 }

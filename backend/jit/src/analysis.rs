@@ -57,7 +57,10 @@ impl Analysis {
             Node::Inst(value) => match function[*value].op {
                 Op::Barrier => self.barriers = shader.stage == Stage::Compute,
                 Op::Subgroup(_) => self.discard_stops = true,
-                Op::Write(Memory::Storage(_)) | Op::Atomic(Memory::Storage(_), _) | Op::Fence => {
+                Op::Write(Memory::Storage(_))
+                | Op::WriteNarrow(Memory::Storage(_), _)
+                | Op::Atomic(Memory::Storage(_), _)
+                | Op::Fence => {
                     self.buffers_are_constant = false;
                 }
                 Op::Texture(op) if op.image.storage && op.image.dim == cranepipe_ir::Dim::Buffer => {

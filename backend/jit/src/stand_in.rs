@@ -13,7 +13,8 @@ pub enum StandIn {
     Permute,
 }
 
-/// `sadd_sat.i8x16 offsets, [base + displacement]`, with the kind in the displacement's top bits.
+/// A store of the offsets and then a load of the result, both at `base + displacement`. The top bits of the
+/// displacement hold the kind, and make it more negative than any real one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Gather {
     /// A word for each lane.
@@ -32,15 +33,16 @@ impl Gather {
             Gather::Words => 0,
             Gather::Quads(lane) => 1 + i32::from(lane),
         };
-        displacement + (kind << KIND_SHIFT)
+        displacement - ((kind + 2) << KIND_SHIFT)
     }
 
     #[cfg(target_arch = "x86_64")]
-    pub fn decode(encoded: i32) -> (Gather, i32) {
-        let kind = match encoded >> KIND_SHIFT {
+    pub fn decode(encoded: i32) -> Option<(Gather, i32)> {
+        let kind = match -2 - (encoded >> KIND_SHIFT) {
+            ..0 => return None,
             0 => Gather::Words,
             kind => Gather::Quads(kind as u8 - 1),
         };
-        (kind, encoded % MAX_DISPLACEMENT)
+        Some((kind, encoded & (MAX_DISPLACEMENT - 1)))
     }
 }

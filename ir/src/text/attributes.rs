@@ -129,7 +129,7 @@ variants!(Op {
     Store "store", Copy "copy", DerefAtomic "deref_atomic" (op), ArrayLength "array_length",
     InterpolateAtCentroid "interpolate_at_centroid", InterpolateAtSample "interpolate_at_sample",
     InterpolateAtOffset "interpolate_at_offset", Read "read" (memory), Write "write" (memory),
-    Atomic "atomic" (memory, op), BufferSize "buffer_size" (memory), Input "input" (port, interpolation, sampling),
+    WriteNarrow "write_narrow" (memory, bits), Atomic "atomic" (memory, op), BufferSize "buffer_size" (memory), Input "input" (port, interpolation, sampling),
     Output "output" (port), Texture "texture" (texture), Rebind "rebind" (slot, binding),
     Derivative "derivative" {axis, fine}, Discard "discard", Demote "demote", IsHelper "is_helper", Barrier "barrier",
     Fence "fence", Subgroup "subgroup" (op)

@@ -4,8 +4,8 @@ use smallvec::SmallVec;
 
 use super::{Result, Verifier, ensure};
 use crate::{
-    AluOp, AtomicOp, DataType, Exit, Function, Memory, Op, Pointee, Shape, Source, SubgroupOp, TextureKind, TextureOp,
-    Type, Value,
+    AtomicOp, DataType, Exit, Function, Memory, Op, Pointee, Shape, Source, SubgroupOp, TextureKind, TextureOp, Type,
+    Value,
 };
 
 type Signature = (SmallVec<[Type; 8]>, Type);
@@ -46,8 +46,6 @@ impl Verifier<'_> {
         let scalar = own.component();
         Ok(match inst.op {
             Op::Constant(_) | Op::Undef | Op::Phi | Op::Alu(_) => return Err("not an instruction".to_owned()),
-            Op::Double(AluOp::FToF) if inst.args.len() == 2 => of(&[WORD, WORD], WORD),
-            Op::Double(AluOp::FToF) => of(&[WORD], Type::vector(32, 2)),
             Op::Double(op) => {
                 let result = if op.info().result == Shape::Bool { Type::BOOL } else { Type::vector(32, 2) };
                 (SmallVec::from_elem(WORD, 2 * op.info().operands.len()), result)
@@ -75,10 +73,14 @@ impl Verifier<'_> {
             Op::InterpolateAtSample => of(&[DEREF, WORD], own),
             Op::InterpolateAtOffset => of(&[DEREF, Type::vector(arg(1).bits.max(16), 2)], own),
             Op::Read(memory) => with_index(memory, of(&[WORD], own)),
-            Op::Write(memory) | Op::Atomic(memory, _) if memory.is_read_only() => {
+            Op::Write(memory) | Op::WriteNarrow(memory, _) | Op::Atomic(memory, _) if memory.is_read_only() => {
                 return Err("the memory is read-only".to_owned());
             }
             Op::Write(memory) => with_index(memory, of(&[arg(0), WORD], VOID)),
+            Op::WriteNarrow(memory, bits) => {
+                ensure(matches!(bits, 8 | 16) && memory != Memory::Private, "no such write")?;
+                with_index(memory, of(&[WORD, WORD], VOID))
+            }
             Op::Atomic(memory, AtomicOp::CompareExchange) => with_index(memory, of(&[scalar, scalar, WORD], scalar)),
             Op::Atomic(memory, _) => with_index(memory, of(&[scalar, WORD], scalar)),
             Op::BufferSize(_) => of(&[WORD], WORD),

@@ -247,6 +247,10 @@ impl<'a> Invocation<'a> {
                     .for_each(|(index, &bits)| self.write(space(memory), at(&args[1], ty.bits, index), ty, bits));
                 smallvec![]
             }
+            Op::WriteNarrow(memory, bits) => {
+                self.write(space(memory), args[1].word(), Type::scalar(bits), args[0].bits()[0]);
+                smallvec![]
+            }
             Op::Atomic(memory, op) => {
                 let offset = args[1 + usize::from(op == AtomicOp::CompareExchange)].word();
                 self.atomic(op, space(memory), offset, inst.ty, args)

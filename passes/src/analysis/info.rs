@@ -28,7 +28,9 @@ impl ShaderInfo {
         function.body.for_each_inst(&mut |value| match function[value].op {
             Op::Input(port, interpolation, sampling) => _ = info.inputs.insert((port, interpolation, sampling)),
             Op::Output(port) => _ = info.outputs.insert(port),
-            Op::Write(Memory::Storage(_)) | Op::Atomic(Memory::Storage(_), _) => info.side_effects = true,
+            Op::Write(Memory::Storage(_))
+            | Op::WriteNarrow(Memory::Storage(_), _)
+            | Op::Atomic(Memory::Storage(_), _) => info.side_effects = true,
             Op::Texture(texture) => {
                 info.side_effects |= matches!(texture.kind, TextureKind::Write | TextureKind::Atomic(_));
                 info.derivatives |= texture.has_implicit_lod();

@@ -17,12 +17,12 @@ pub type Hook<'h> = &'h mut dyn FnMut(&mut Emitter, Value) -> Option<Value>;
 
 /// Returns whether anything changed.
 pub fn rewrite(function: &mut Function, mut hook: impl FnMut(&mut Emitter, Value) -> Option<Value>) -> bool {
-    let (changed, mut unsettled) = sweep(function, &mut hook);
-    // A loop's parameter is found to be constant only after its uses were seen.
-    for _ in 0..4 {
-        unsettled = unsettled && sweep(function, &mut |_, _| None).1;
+    let (changed, mut unsettled) = sweep(function, &mut hook, true);
+    // A loop's parameter is found to be constant only after its uses were seen. A long chain of them is left.
+    for sweeps_left in (0..4).rev() {
+        unsettled = unsettled && sweep(function, &mut |_, _| None, sweeps_left > 0).1;
     }
-    changed || unsettled && sweep(function, &mut |_, _| None).0
+    changed
 }
 
 /// As [`rewrite`], but it costs next to nothing if no operation passes `wanted`, and shows the hook no others.
@@ -35,8 +35,8 @@ pub fn rewrite_where(
         && rewrite(function, |e, value| if wanted(&e.function[value].op) { hook(e, value) } else { None })
 }
 
-fn sweep(function: &mut Function, hook: Hook) -> (bool, bool) {
-    let mut walker = Walker { hook, unsettled: false };
+fn sweep(function: &mut Function, hook: Hook, removes_params: bool) -> (bool, bool) {
+    let mut walker = Walker { hook, removes_params, unsettled: false };
     let mut e = Emitter::new(function);
     let body = std::mem::take(&mut e.function.body);
     let exit = walker.contents(&mut e, body);
@@ -86,6 +86,7 @@ impl Emitter<'_> {
 
 struct Walker<'h> {
     hook: Hook<'h>,
+    removes_params: bool,
     unsettled: bool,
 }
 
@@ -191,7 +192,7 @@ impl Walker<'_> {
             _ => {}
         });
         let mut kept_params = vec![true; repeat.params.len()];
-        for (index, &param) in repeat.params.iter().enumerate() {
+        for (index, &param) in repeat.params.iter().enumerate().filter(|_| self.removes_params) {
             if let Some(source) = e.only_source(param, entries.iter().map(|values| values[index])) {
                 let node = move_into(e.function, param, source);
                 e.push(node);

@@ -36,10 +36,22 @@ pub fn alu(e: &mut Emitter, op: AluOp, args: &[Value]) -> Value {
     e.vector(&words)
 }
 
-/// Widens a single, or narrows a double.
+/// Widens a single, or narrows a double to the nearest. Subnormal singles count as zero.
 pub fn resize(e: &mut Emitter, float: Value) -> Value {
-    let words = e.components(float);
-    e.inst(Op::Double(AluOp::FToF), Type::vector(32, 3 - words.len() as u8), &words)
+    const REBIAS: u32 = (1023 - 127) << 20;
+    let [low, high] = pair(e, float);
+    let (magnitude, sign) = (alu!(e, And(high, 0x7fff_ffff)), alu!(e, And(high, 0x8000_0000)));
+    if e.ty(float).components == 1 {
+        let is_zero = alu!(e, ILt(magnitude, 0x0080_0000));
+        let top = alu!(e, IAdd(UShr(magnitude, 3), Select(ILt(magnitude, { f32::INFINITY }), REBIAS, { 2 * REBIAS })));
+        let words = [alu!(e, Select(is_zero, 0, Shl(magnitude, 29))), alu!(e, Or(Select(is_zero, 0, top), sign))];
+        return e.vector(&words);
+    }
+    let truncated = alu!(e, Or(Shl(ISub(IMin(magnitude, { REBIAS + (255 << 20) }), REBIAS), 3), UShr(low, 29)));
+    let carry = alu!(e, UShr(IAdd(IAdd(And(low, 0x1fff_ffff), And(truncated, 1)), 0x0fff_ffff), 29));
+    let number =
+        alu!(e, Select(ILt(magnitude, { REBIAS + (1 << 20) }), 0, IMin(IAdd(truncated, carry), { f32::INFINITY })));
+    alu!(e, Or(Select({ alu(e, AluOp::FNe, &[float, float]) }, 0x7fc0_0000, number), sign))
 }
 
 fn constant(e: &mut Emitter, value: f64) -> Value {

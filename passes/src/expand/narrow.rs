@@ -1,6 +1,6 @@
 //! Integers of 8 and 16 bits and half floats, each in the low bits of a word.
 
-use cranepipe_ir::{AluOp, AtomicOp, Inst, Memory, Op, Shape, Type, Value, Values};
+use cranepipe_ir::{AluOp, Inst, Memory, Op, Shape, Type, Value, Values};
 use rustc_hash::FxHashMap;
 
 use super::arithmetic::exactly;
@@ -126,30 +126,31 @@ pub fn read(e: &mut Emitter, memory: Memory, ty: Type, args: &[Value]) -> Value 
     })
 }
 
-/// Part of a word is written atomically, since another invocation may be writing the rest.
+/// Components that are known to fill a word are written as one.
 pub fn write(e: &mut Emitter, memory: Memory, ty: Type, args: &[Value]) -> Value {
-    let mut words = Vec::<[Value; 3]>::new();
-    for (component, part) in (0..).zip(e.components(args[0])) {
-        let (offset, shift) = locate(e, args[1], ty.bits, component);
-        let (mask, data) = (alu!(e, Shl({ ty.mask() as u32 }, shift)), alu!(e, Shl(part, shift)));
-        match words.last_mut() {
-            Some(word) if word[0] == offset => {
-                *word = [offset, alu!(e, Or({ word[1] }, mask)), alu!(e, Or({ word[2] }, data))]
-            }
-            _ => words.push([offset, mask, data]),
-        }
+    let per_word = 32 / ty.bits;
+    let whole_words = if is_word_aligned(e, args[1], 4) { ty.components / per_word } else { 0 };
+    let parts = e.components(args[0]);
+    let (joined, rest) = parts.split_at(usize::from(whole_words * per_word));
+    let access = |e: &mut Emitter, op, data, bytes: u32| {
+        let offset = alu!(e, IAdd({ args[1] }, bytes));
+        e.inst(op, Type::VOID, &[&[data, offset], &args[2..]].concat());
+    };
+    for (word, parts) in (0..).zip(joined.chunks(per_word.into())) {
+        let shifts = (0u32..).step_by(ty.bits.into());
+        let data = shifts.zip(parts).fold(alu!(e, 0), |low, (shift, &part)| alu!(e, Or(low, Shl(part, shift))));
+        access(e, Op::Write(memory), data, 4 * word);
     }
-    for [offset, mask, data] in words {
-        let access = |e: &mut Emitter, op, ty, data| e.inst(op, ty, &[&[data, offset], &args[2..]].concat());
-        if e.function.as_constant(mask) == Some(u32::MAX.into()) {
-            access(e, Op::Write(memory), Type::VOID, data);
-        } else if memory == Memory::Private {
-            let merged = alu!(e, Or(And({ e.inst(Op::Read(memory), Type::B32, &[offset]) }, Not(mask)), data));
-            access(e, Op::Write(memory), Type::VOID, merged);
+    for (component, &part) in (joined.len() as u8..).zip(rest) {
+        if memory == Memory::Private {
+            // The words of the invocations are interleaved there, and no other one writes to this.
+            let (offset, shift) = locate(e, args[1], ty.bits, component);
+            let others =
+                alu!(e, And({ e.inst(Op::Read(memory), Type::B32, &[offset]) }, Not(Shl({ ty.mask() as u32 }, shift))));
+            let merged = alu!(e, Or(others, Shl(part, shift)));
+            e.inst(Op::Write(memory), Type::VOID, &[merged, offset]);
         } else {
-            let others = alu!(e, Not(mask));
-            access(e, Op::Atomic(memory, AtomicOp::And), Type::B32, others);
-            access(e, Op::Atomic(memory, AtomicOp::Or), Type::B32, data);
+            access(e, Op::WriteNarrow(memory, ty.bits), part, u32::from(component * (ty.bits / 8)));
         }
     }
     e.nothing()

@@ -2,13 +2,12 @@
 
 use cranepipe_ir::Shader;
 use cranepipe_passes::{Target, lower};
-use cranepipe_reference::{Features, Program};
+use cranepipe_reference::Program;
 
 #[test]
 fn the_pipeline_leaves_results_unchanged() {
     for seed in cranepipe_reference::seeds(300) {
-        let features = Features { textures: seed % 2 == 0, odd_sizes: seed % 3 == 0, doubles: seed % 6 == 0 };
-        let program = Program::generate(seed, 1 + seed as usize % 12, features);
+        let program = Program::of_seed(seed);
         let mut shader: Shader = program.shader.to_string().parse().unwrap();
         assert_eq!(shader.to_string(), program.shader.to_string());
         lower(&mut shader, &Target::default()).unwrap_or_else(|error| panic!("seed {seed}: {error}\n{shader}"));

@@ -119,7 +119,7 @@ impl Emitter<'_> {
         })
     }
 
-    fn vector_alu(&mut self, op: AluOp, x: &[clif::Value]) -> Option<clif::Value> {
+    pub(super) fn vector_alu(&mut self, op: AluOp, x: &[clif::Value]) -> Option<clif::Value> {
         Some(match op {
             AluOp::FAdd => self.ins().fadd(x[0], x[1]),
             AluOp::FSub => self.ins().fsub(x[0], x[1]),

@@ -60,6 +60,12 @@ pub struct Checked {
     pub outside: Option<Parts>,
 }
 
+/// How much of an access must lie in its buffer. The first byte of its last word will do, since 8- and 16-bit numbers
+/// are read by the word.
+fn needed(bytes: usize) -> i64 {
+    (bytes as i64 - 3).max(1)
+}
+
 impl Emitter<'_> {
     /// The address of the descriptor at an index that the active lanes agree on.
     pub(super) fn descriptor_at(&mut self, binding: Binding, is_buffer: bool, index: Value) -> clif::Value {
@@ -165,7 +171,7 @@ impl Emitter<'_> {
             let start = sum(self, run.offset.wrapping_sub(lead));
             let start = self.ins().uextend(POINTER, start);
             let bytes = 4 * if run.contiguous { self.part_lanes() } else { components };
-            let end = self.ins().iadd_imm_u(start, bytes as i64);
+            let end = self.ins().iadd_imm_u(start, needed(bytes));
             inside.push(self.ins().icmp(IntCC::UnsignedLessThanOrEqual, end, size));
             return (self.ins().iadd(region.base, start), region.displacement);
         }
@@ -203,7 +209,7 @@ impl Emitter<'_> {
         let offsets = self.parts_of(offset);
         match region.bounds {
             Bounds::Size(size) => {
-                let (end, zero) = (self.ins().iadd_imm_s(size, 1 - bytes as i64), self.ins().iconst(POINTER, 0));
+                let (end, zero) = (self.ins().iadd_imm_s(size, 1 - needed(bytes)), self.ins().iconst(POINTER, 0));
                 let end = self.ins().smax(end, zero);
                 let end = self.ins().ireduce(WORD, end);
                 let end = self.ins().splat(INTS, end);

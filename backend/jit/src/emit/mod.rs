@@ -7,6 +7,7 @@
 mod affine;
 mod alu;
 mod control;
+mod double;
 mod entry;
 mod interface;
 mod memory;
@@ -133,6 +134,7 @@ impl<'a> Emitter<'a> {
         let one = |rep| Reps::from_elem(rep, 1);
         let reps = match inst.op {
             Op::Alu(op) => one(self.alu(op, args)?),
+            Op::Double(op) => self.double(op, args)?,
             Op::Vector => args.iter().map(|&arg| self.rep(arg)).collect(),
             Op::Extract(component) => one(self.component(args[0], component.into())),
             Op::Read(memory) => self.read(memory, args, inst.ty.components.into()),
@@ -152,6 +154,7 @@ impl<'a> Emitter<'a> {
     fn effect(&mut self, op: Op, args: &[Value]) -> Result<(), Error> {
         match op {
             Op::Write(memory) => self.write(memory, args),
+            Op::WriteNarrow(memory, bits) => self.write_narrow(memory, bits, args),
             Op::Output(port) => self.output(port, args[0]),
             Op::Rebind(slot, binding) => self.rebind(slot, binding, args[0]),
             Op::Discard => self.discard(args[0], self.analysis.discard_stops),

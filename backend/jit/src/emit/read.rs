@@ -6,7 +6,7 @@ use cranepipe_ir::{Memory, Value};
 use super::memory::{Bounds, Region, Run, Runs};
 use super::storage::ZEROS;
 use super::value::Rep;
-use super::{Emitter, INTS, POINTER, Reps, WORD};
+use super::{ACCESS, Emitter, INTS, POINTER, Reps, WORD};
 use crate::abi::{ALL_LANES, Import, MAX_PUSH_CONSTANT_BYTES, ROW_BYTES};
 use crate::stand_in::Gather;
 
@@ -157,9 +157,9 @@ impl Emitter<'_> {
         offsets: clif::Value,
     ) -> clif::Value {
         if self.is_wide() {
-            let offsets = self.cast(offsets, types::I8X16);
-            let place = self.load(types::I8X16, base, kind.encode(displacement));
-            let gathered = self.ins().sadd_sat(offsets, place);
+            self.ins().store(ACCESS, offsets, base, kind.encode(displacement));
+            // The cast keeps Cranelift from making the load an operand of its user.
+            let gathered = self.load(types::I8X16, base, kind.encode(displacement));
             return self.cast(gathered, INTS);
         }
         let load = |this: &mut Self, ty, lane| {

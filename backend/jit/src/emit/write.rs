@@ -48,6 +48,17 @@ impl Emitter<'_> {
         }
     }
 
+    pub(super) fn write_narrow(&mut self, memory: Memory, bits: u8, args: &[Value]) {
+        let (value, offset, region) = (self.rep(args[0]), self.rep(args[1]), self.region(memory, args));
+        self.each_writing_lane(region, offset, usize::from(bits / 8), &[value], |this, lane, address| {
+            let word = this.load(WORD, lane, scratch(0));
+            match bits {
+                8 => this.ins().istore8(ACCESS, word, address, region.displacement),
+                _ => this.ins().istore16(ACCESS, word, address, region.displacement),
+            };
+        });
+    }
+
     /// Stores the active ones of some lanes of a part. It rewrites the others, so no other thread may use the memory.
     fn store_lanes(&mut self, value: Rep, part: usize, lanes: u32, (address, offset): (clif::Value, i32)) {
         let mut vector = self.part(value, part, INTS);

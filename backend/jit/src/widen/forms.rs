@@ -12,7 +12,6 @@ pub enum Form {
     Compare([Code; 2]),
     Blend(Code),
     SignBits(Code),
-    Gather,
 }
 
 const LOAD: [Code; 2] = [VEX_Vmovups_ymm_ymmm256, EVEX_Vmovups_zmm_k1z_zmmm512];
@@ -76,12 +75,24 @@ pub fn form(code: Code) -> Option<Form> {
         VEX_Vblendvps_xmm_xmm_xmmm128_xmm => Blend(VEX_Vblendvps_ymm_ymm_ymmm256_ymm),
         VEX_Vmovmskps_r32_xmm => SignBits(VEX_Vmovmskps_r32_ymm),
         VEX_Vmovd_xmm_rm32 | VEX_Vmovd_rm32_xmm | VEX_Vpextrd_rm32_xmm_imm8 | VEX_Vmovss_xmm_m32 | VEX_Vmovss_m32_xmm => Scalar,
+        // Doubles.
+        VEX_Vaddpd_xmm_xmm_xmmm128 => Plain([VEX_Vaddpd_ymm_ymm_ymmm256, EVEX_Vaddpd_zmm_k1z_zmm_zmmm512b64_er]),
+        VEX_Vsubpd_xmm_xmm_xmmm128 => Plain([VEX_Vsubpd_ymm_ymm_ymmm256, EVEX_Vsubpd_zmm_k1z_zmm_zmmm512b64_er]),
+        VEX_Vmulpd_xmm_xmm_xmmm128 => Plain([VEX_Vmulpd_ymm_ymm_ymmm256, EVEX_Vmulpd_zmm_k1z_zmm_zmmm512b64_er]),
+        VEX_Vdivpd_xmm_xmm_xmmm128 => Plain([VEX_Vdivpd_ymm_ymm_ymmm256, EVEX_Vdivpd_zmm_k1z_zmm_zmmm512b64_er]),
+        VEX_Vfmadd132pd_xmm_xmm_xmmm128 => Plain([VEX_Vfmadd132pd_ymm_ymm_ymmm256, EVEX_Vfmadd132pd_zmm_k1z_zmm_zmmm512b64_er]),
+        VEX_Vfmadd213pd_xmm_xmm_xmmm128 => Plain([VEX_Vfmadd213pd_ymm_ymm_ymmm256, EVEX_Vfmadd213pd_zmm_k1z_zmm_zmmm512b64_er]),
+        VEX_Vfmadd231pd_xmm_xmm_xmmm128 => Plain([VEX_Vfmadd231pd_ymm_ymm_ymmm256, EVEX_Vfmadd231pd_zmm_k1z_zmm_zmmm512b64_er]),
+        VEX_Vsqrtpd_xmm_xmmm128 => Plain([VEX_Vsqrtpd_ymm_ymmm256, EVEX_Vsqrtpd_zmm_k1z_zmmm512b64_er]),
+        VEX_Vroundpd_xmm_xmmm128_imm8 => Plain([VEX_Vroundpd_ymm_ymmm256_imm8, EVEX_Vrndscalepd_zmm_k1z_zmmm512b64_imm8_sae]),
+        VEX_Vcmppd_xmm_xmm_xmmm128_imm8 => Compare([VEX_Vcmppd_ymm_ymm_ymmm256_imm8, EVEX_Vcmppd_kr_k1_zmm_zmmm512b64_imm8_sae]),
+        Movapd_xmm_xmmm128 | Movupd_xmm_xmmm128 | VEX_Vmovapd_xmm_xmmm128 | VEX_Vmovupd_xmm_xmmm128 => Plain(LOAD),
+        Movapd_xmmm128_xmm | Movupd_xmmm128_xmm | VEX_Vmovapd_xmmm128_xmm | VEX_Vmovupd_xmmm128_xmm => Plain(STORE),
         // The stand-ins.
         VEX_Vpsubusb_xmm_xmm_xmmm128 => Plain([VEX_Vpsllvd_ymm_ymm_ymmm256, EVEX_Vpsllvd_zmm_k1z_zmm_zmmm512b32]),
         VEX_Vpsubusw_xmm_xmm_xmmm128 => Plain([VEX_Vpsrlvd_ymm_ymm_ymmm256, EVEX_Vpsrlvd_zmm_k1z_zmm_zmmm512b32]),
         VEX_Vpsubsw_xmm_xmm_xmmm128 => Plain([VEX_Vpsravd_ymm_ymm_ymmm256, EVEX_Vpsravd_zmm_k1z_zmm_zmmm512b32]),
         VEX_Vpsubsb_xmm_xmm_xmmm128 => Plain([VEX_Vpermd_ymm_ymm_ymmm256, EVEX_Vpermd_zmm_k1z_zmm_zmmm512b32]),
-        VEX_Vpaddsb_xmm_xmm_xmmm128 => Gather,
         _ => return None,
     })
 }

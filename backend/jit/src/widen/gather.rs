@@ -10,18 +10,20 @@ const INSERT_QUAD: [Code; 2] =
     [Code::VEX_Vinserti128_ymm_ymm_xmmm128_imm8, Code::EVEX_Vinserti32x4_zmm_k1z_zmm_xmmm128_imm8];
 
 impl Widener {
-    pub(super) fn gather(&mut self, inst: &Instruction) -> Result<(), Error> {
-        if inst.op2_kind() != OpKind::Memory
-            || inst.memory_index() != Register::None
-            || inst.memory_base() == Register::RSP
-        {
+    pub(super) fn gather(&mut self, inst: &Instruction, (kind, displacement): (Gather, i32)) -> Result<(), Error> {
+        if inst.op0_kind() == OpKind::Memory {
+            return self.put(Instruction::with2(
+                self.pick(forms::STORE),
+                on_stack(OFFSETS_SLOT),
+                self.wide(inst.op1_register()),
+            )?);
+        }
+        if inst.op_count() != 2 || inst.memory_index() != Register::None {
             return Err(Error::Unknown(inst.code()));
         }
-        let (kind, displacement) = Gather::decode(inst.memory_displacement64() as i32);
         let element =
             MemoryOperand::with_base_index_scale_displ_size(inst.memory_base(), SPARE, 1, displacement.into(), 1);
         let (narrow, result) = (inst.op0_register(), self.wide(inst.op0_register()));
-        self.put(Instruction::with2(self.pick(forms::STORE), on_stack(OFFSETS_SLOT), self.wide(inst.op1_register()))?)?;
         match kind {
             Gather::Quads(lane) => {
                 self.load_offset(lane.into())?;

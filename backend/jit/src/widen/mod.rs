@@ -11,6 +11,7 @@ use iced_x86::{
     Code, Decoder, DecoderOptions, Encoder, IcedError, Instruction, MemoryOperand, Mnemonic, OpKind, Register,
 };
 
+use crate::stand_in::Gather;
 use forms::Form;
 
 /// Cranelift leaves its pinned register alone, so the widener can use it.
@@ -177,13 +178,15 @@ impl Widener {
     }
 
     fn vector(&mut self, inst: Instruction) -> Result<(), Error> {
+        if let Some(gather) = Gather::decode(inst.memory_displacement64() as i32) {
+            return self.gather(&inst, gather);
+        }
         let unknown = || Error::Unknown(inst.code());
         let result = self.wide(inst.op0_register());
         match forms::form(inst.code()).ok_or_else(unknown)? {
             Form::Scalar => self.put(inst),
             Form::Plain(codes) => self.put(self.recode(inst, self.pick(codes), 4)),
             Form::Broadcast(codes) => self.put(self.recode(inst, self.pick(codes), 1)),
-            Form::Gather => self.gather(&inst),
             Form::Compare([code, _]) | Form::Blend(code) | Form::SignBits(code) if !self.is_512() => {
                 self.put(self.recode(inst, code, 4))
             }
@@ -192,7 +195,12 @@ impl Widener {
                 let mut compare = self.recode(inst, code, 3);
                 compare.set_op0_register(Register::K1);
                 self.put(compare)?;
-                self.put(Instruction::with2(Code::EVEX_Vpmovm2d_zmm_kr, result, Register::K1)?)
+                let spread = if code.mnemonic() == Mnemonic::Vcmppd {
+                    Code::EVEX_Vpmovm2q_zmm_kr
+                } else {
+                    Code::EVEX_Vpmovm2d_zmm_kr
+                };
+                self.put(Instruction::with2(spread, result, Register::K1)?)
             }
             Form::Blend(_) => {
                 self.put(Instruction::with2(

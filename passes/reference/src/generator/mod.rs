@@ -39,6 +39,19 @@ impl Program {
     /// An array of two uniform buffers.
     pub const UNIFORMS: Binding = Binding { set: 0, binding: 1 };
 
+    /// Two arrays of three combined images and samplers.
+    pub const SAMPLERS: Binding = Binding { set: 1, binding: 0 };
+
+    /// A short program, whose length and features vary with the seed.
+    pub fn of_seed(seed: u64) -> Program {
+        let features = Features {
+            textures: seed.is_multiple_of(2),
+            odd_sizes: seed.is_multiple_of(3),
+            doubles: seed.is_multiple_of(5),
+        };
+        Program::generate(seed, 1 + seed as usize % 13, features)
+    }
+
     /// `statements` is the length of the entry point, not counting what they nest.
     pub fn generate(seed: u64, statements: usize, features: Features) -> Program {
         let mut shader = Shader::new(Stage::Compute);
@@ -128,12 +141,7 @@ impl Globals {
             index: declare(Mode::Input, word, None, None),
             rows,
             uniforms: declare(Mode::Uniform, types.intern(array(uniform, 2, 0)), Some(Program::UNIFORMS), None),
-            samplers: declare(
-                Mode::Opaque,
-                types.intern(array(samplers, 2, 0)),
-                Some(Binding { set: 1, binding: 0 }),
-                None,
-            ),
+            samplers: declare(Mode::Opaque, types.intern(array(samplers, 2, 0)), Some(Program::SAMPLERS), None),
             table: declare(Mode::Private, row_of[0], None, Some(table)),
             privates: private_types
                 .map(|ty| [(); 2].map(|()| declare(Mode::Private, ty, None, Some(Initializer::Zero))))
