@@ -47,8 +47,9 @@ fn build_cranepipe() -> PathBuf {
     let mut cargo = Command::new(env!("CARGO"));
     let built = cargo.args(["build", "--release", "--workspace"]).current_dir(env!("CARGO_MANIFEST_DIR")).status();
     assert!(built.is_ok_and(|status| status.success()), "cranepipe should build");
-    let library = Path::new(env!("CARGO_TARGET_TMPDIR")).with_file_name("release/libvulkan_cranepipe.so");
-    cranepipe_harness::manifest_for(&library)
+    cranepipe_harness::manifest_for(
+        &Path::new(env!("CARGO_TARGET_TMPDIR")).with_file_name("release/libvulkan_cranepipe.so"),
+    )
 }
 
 /// This program again, seeing only one driver, which has no shader cache on disk.

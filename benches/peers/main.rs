@@ -3,6 +3,7 @@
 //! Each measurement runs in a child process of its own. `scenes.rs` has the table of scenes.
 
 mod assets;
+mod command;
 mod drivers;
 mod measure;
 mod picture;
@@ -102,6 +103,9 @@ fn main() -> ExitCode {
     }
     if let Some(path) = &arguments.chart {
         std::fs::write(path, report.chart()).expect("the chart should be writable");
+    }
+    if arguments.scenes.is_empty() && arguments.drivers.contains(&Driver::Cranepipe) {
+        report.notes.extend(command::timings());
     }
     report.finish()
 }

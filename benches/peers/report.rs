@@ -29,7 +29,8 @@ impl Row {
 
 pub struct Report {
     ratios: Vec<(String, Class, f64)>,
-    notes: Vec<String>,
+    /// Printed after the table.
+    pub notes: Vec<String>,
     faults: Vec<String>,
 }
 

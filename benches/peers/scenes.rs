@@ -69,6 +69,7 @@ pub const SCENES: &[Scene] = &[
     steady("volume", texturing::volume, "16 steps through a 3D texture"),
     steady("sampler-loop", texturing::sampler_loop, "a loop over an array of 16 samplers"),
     steady("sampler-index", texturing::sampler_index, "the same loop, with its bound in a push constant"),
+    Scene { api_version: vk::API_VERSION_1_2, ..steady("non-uniform", texturing::non_uniform, "an index that changes every 10x6 pixels") },
     steady("dense-mesh", geometry::dense_mesh, "a million small triangles"),
     steady("overdraw", geometry::overdraw, "1,500 large lit and textured tori in random order"),
     steady("multisample", geometry::multisample, "60,000 triangles with four samples and a resolve"),

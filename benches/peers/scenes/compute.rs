@@ -69,16 +69,11 @@ pub fn particles<'a>(stage: &'a Stage) -> Option<Work<'a>> {
 
 pub fn subgroups<'a>(stage: &'a Stage) -> Option<Work<'a>> {
     let gpu = stage.gpu;
-    // SAFETY: the instance is of Vulkan 1.1, and the device is asked for more only if it is too.
-    let subgroups = unsafe {
-        (gpu.instance.get_physical_device_properties(gpu.physical).api_version >= vk::API_VERSION_1_1).then_some(())?;
-        let mut subgroups = vk::PhysicalDeviceSubgroupProperties::default();
-        gpu.instance.get_physical_device_properties2(
-            gpu.physical,
-            &mut vk::PhysicalDeviceProperties2::default().push_next(&mut subgroups),
-        );
-        subgroups
-    };
+    (gpu.api_version >= vk::API_VERSION_1_1).then_some(())?;
+    let mut subgroups = vk::PhysicalDeviceSubgroupProperties::default();
+    let mut query = vk::PhysicalDeviceProperties2::default().push_next(&mut subgroups);
+    // SAFETY: the version has this call.
+    unsafe { gpu.instance.get_physical_device_properties2(gpu.physical, &mut query) };
     subgroups.supported_operations.contains(vk::SubgroupFeatureFlags::ARITHMETIC).then_some(())?;
     let groups = stage.count(128) * 32;
     let halves =

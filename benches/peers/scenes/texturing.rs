@@ -97,3 +97,8 @@ pub fn sampler_loop<'a>(stage: &'a Stage) -> Option<Work<'a>> {
 pub fn sampler_index<'a>(stage: &'a Stage) -> Option<Work<'a>> {
     layers(stage, &shader!(screen + layers.frag, "-DCOUNT=parameter"))
 }
+
+pub fn non_uniform<'a>(stage: &'a Stage) -> Option<Work<'a>> {
+    (stage.gpu.features_1_2.shader_sampled_image_array_non_uniform_indexing == vk::TRUE).then_some(())?;
+    layers(stage, &shader!(patchwork.frag))
+}

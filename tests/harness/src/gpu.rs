@@ -15,7 +15,8 @@ pub struct Options<'a> {
     pub api_version: u32,
     pub instance_extensions: &'a [&'a CStr],
     pub device_extensions: &'a [&'a CStr],
-    /// A chain of feature structures for the device. Every Vulkan 1.0 feature but robust access is on anyway.
+    /// A chain of feature structures for the device, in place of all that Vulkan 1.2 added. Every Vulkan 1.0 feature
+    /// but robust access is on anyway.
     pub features: Option<*const c_void>,
 }
 
@@ -26,6 +27,10 @@ pub struct Gpu {
     pub entry: ash::Entry,
     pub instance: ash::Instance,
     pub physical: vk::PhysicalDevice,
+    /// The lower of the version that was asked for and the device's.
+    pub api_version: u32,
+    /// What the device has, if the version is 1.2 or later.
+    pub features_1_2: vk::PhysicalDeviceVulkan12Features<'static>,
     pub device: ash::Device,
     pub queue: vk::Queue,
     pub pool: vk::CommandPool,
@@ -73,16 +78,36 @@ impl Gpu {
 
         let physical = unsafe { instance.enumerate_physical_devices() }.unwrap()[0];
         let features = unsafe { instance.get_physical_device_features(physical) }.robust_buffer_access(false);
+        let api_version =
+            unsafe { instance.get_physical_device_properties(physical) }.api_version.min(application.api_version);
+        let (mut features_1_2, mut chain) = (vk::PhysicalDeviceVulkan12Features::default(), std::ptr::null());
+        if api_version >= vk::API_VERSION_1_2 {
+            let mut query = vk::PhysicalDeviceFeatures2::default().push_next(&mut features_1_2);
+            unsafe { instance.get_physical_device_features2(physical, &mut query) };
+            chain = (&raw const features_1_2).cast();
+        }
         let queues = [vk::DeviceQueueCreateInfo::default().queue_priorities(&[1.0])];
         let extensions = pointers(options.device_extensions);
-        let info = vk::DeviceCreateInfo { p_next: options.features.unwrap_or_default(), ..Default::default() }
+        let info = vk::DeviceCreateInfo { p_next: options.features.unwrap_or(chain), ..Default::default() }
             .queue_create_infos(&queues)
             .enabled_extension_names(&extensions)
             .enabled_features(&features);
         let device = unsafe { instance.create_device(physical, &info, None) }.unwrap();
         let queue = unsafe { device.get_device_queue(0, 0) };
         let pool = unsafe { device.create_command_pool(&vk::CommandPoolCreateInfo::default(), None) }.unwrap();
-        Gpu { entry, instance, physical, device, queue, pool, messenger, errors, destructors: RefCell::default() }
+        Gpu {
+            entry,
+            instance,
+            physical,
+            api_version,
+            features_1_2,
+            device,
+            queue,
+            pool,
+            messenger,
+            errors,
+            destructors: RefCell::default(),
+        }
     }
 
     pub fn name(&self) -> String {
