@@ -131,6 +131,11 @@ impl Emitter<'_> {
     }
 
     pub(super) fn load_splat(&mut self, ty: clif::Type, address: clif::Value, offset: i32) -> clif::Value {
+        if self.is_wide() {
+            // A stand-in. Cranelift would fuse the load and the splat only if the result had a single use.
+            let splat = self.ins().uload32x2(ACCESS, address, offset);
+            return self.cast(splat, ty);
+        }
         let word = self.load(ty.lane_type(), address, offset);
         self.ins().splat(ty, word)
     }

@@ -18,7 +18,7 @@ const LOAD: [Code; 2] = [VEX_Vmovups_ymm_ymmm256, EVEX_Vmovups_zmm_k1z_zmmm512];
 pub const STORE: [Code; 2] = [VEX_Vmovups_ymmm256_ymm, EVEX_Vmovups_zmmm512_k1z_zmm];
 
 #[rustfmt::skip]
-pub fn form(code: Code) -> Option<Form> {
+pub fn form(code: Code, from_memory: bool) -> Option<Form> {
     use Form::*;
     Some(match code {
         VEX_Vaddps_xmm_xmm_xmmm128 => Plain([VEX_Vaddps_ymm_ymm_ymmm256, EVEX_Vaddps_zmm_k1z_zmm_zmmm512b32_er]),
@@ -89,6 +89,7 @@ pub fn form(code: Code) -> Option<Form> {
         Movapd_xmm_xmmm128 | Movupd_xmm_xmmm128 | VEX_Vmovapd_xmm_xmmm128 | VEX_Vmovupd_xmm_xmmm128 => Plain(LOAD),
         Movapd_xmmm128_xmm | Movupd_xmmm128_xmm | VEX_Vmovapd_xmmm128_xmm | VEX_Vmovupd_xmmm128_xmm => Plain(STORE),
         // The stand-ins.
+        VEX_Vpmovzxdq_xmm_xmmm64 if from_memory => Broadcast([VEX_Vbroadcastss_ymm_m32, EVEX_Vbroadcastss_zmm_k1z_xmmm32]),
         VEX_Vpsubusb_xmm_xmm_xmmm128 => Plain([VEX_Vpsllvd_ymm_ymm_ymmm256, EVEX_Vpsllvd_zmm_k1z_zmm_zmmm512b32]),
         VEX_Vpsubusw_xmm_xmm_xmmm128 => Plain([VEX_Vpsrlvd_ymm_ymm_ymmm256, EVEX_Vpsrlvd_zmm_k1z_zmm_zmmm512b32]),
         VEX_Vpsubsw_xmm_xmm_xmmm128 => Plain([VEX_Vpsravd_ymm_ymm_ymmm256, EVEX_Vpsravd_zmm_k1z_zmm_zmmm512b32]),

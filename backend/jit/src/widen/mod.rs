@@ -183,7 +183,7 @@ impl Widener {
         }
         let unknown = || Error::Unknown(inst.code());
         let result = self.wide(inst.op0_register());
-        match forms::form(inst.code()).ok_or_else(unknown)? {
+        match forms::form(inst.code(), inst.op1_kind() == OpKind::Memory).ok_or_else(unknown)? {
             Form::Scalar => self.put(inst),
             Form::Plain(codes) => self.put(self.recode(inst, self.pick(codes), 4)),
             Form::Broadcast(codes) => self.put(self.recode(inst, self.pick(codes), 1)),
