@@ -4,7 +4,7 @@
 use std::sync::Arc;
 
 use ash::vk;
-use cranepipe_render::limits::MAX_SETS;
+use cranepipe_ir::Binding;
 use cranepipe_render::{BindPoint, BindingLayout, BufferRange, DescriptorKind, DescriptorSet, Recorder, SetLayout};
 use parking_lot::Mutex;
 
@@ -12,8 +12,8 @@ use crate::device::Device;
 use crate::ffi::{Object, Result, complain, entry_points, failed};
 
 /// The index of the set.
-pub const ADDRESS_SET: usize = MAX_SETS - 1;
-const MAX_ADDRESSABLE_BUFFERS: u32 = 1 << 17;
+pub const ADDRESS_SET: usize = Binding::ALLOCATIONS.set as usize;
+const MAX_ADDRESSABLE_BUFFERS: u32 = Binding::MAX_ALLOCATIONS;
 
 struct Table {
     set: DescriptorSet,
@@ -32,7 +32,7 @@ pub struct Address {
 impl Addresses {
     pub fn new() -> Result<Arc<Addresses>> {
         let layout = SetLayout::new([BindingLayout {
-            binding: 0,
+            binding: Binding::ALLOCATIONS.binding,
             kind: DescriptorKind::Buffer,
             count: MAX_ADDRESSABLE_BUFFERS,
         }]);

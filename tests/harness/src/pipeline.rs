@@ -207,6 +207,20 @@ impl Gpu {
     }
 
     pub fn graphics(&self, pass: &Pass, desc: &Graphics) -> Pipeline {
+        self.graphics_by(pass, desc, |info| self.create_graphics(desc.cache, info))
+    }
+
+    pub fn create_graphics(&self, cache: vk::PipelineCache, info: vk::GraphicsPipelineCreateInfo) -> vk::Pipeline {
+        self.keep_pipeline(unsafe { self.device.create_graphics_pipelines(cache, &[info], None) })
+    }
+
+    /// Has `create` make the pipeline from its create-info.
+    pub fn graphics_by(
+        &self,
+        pass: &Pass,
+        desc: &Graphics,
+        create: impl FnOnce(vk::GraphicsPipelineCreateInfo) -> vk::Pipeline,
+    ) -> Pipeline {
         let entries = specialization_entries(desc.specialization);
         let specialization =
             vk::SpecializationInfo::default().map_entries(&entries).data(bytemuck::cast_slice(desc.specialization));
@@ -253,8 +267,7 @@ impl Gpu {
             .layout(layout)
             .render_pass(pass.raw)
             .subpass(desc.subpass);
-        let created = unsafe { self.device.create_graphics_pipelines(desc.cache, &[info], None) };
-        Pipeline { raw: self.keep_pipeline(created), layout, bind_point: vk::PipelineBindPoint::GRAPHICS }
+        Pipeline { raw: create(info), layout, bind_point: vk::PipelineBindPoint::GRAPHICS }
     }
 
     pub fn compute(&self, code: &[u32], sets: &[Set]) -> Pipeline {

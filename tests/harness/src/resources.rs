@@ -103,7 +103,7 @@ impl Image {
 
 impl Gpu {
     /// Host-visible, coherent memory.
-    pub fn memory(&self, needs: vk::MemoryRequirements) -> vk::DeviceMemory {
+    pub fn memory(&self, needs: vk::MemoryRequirements, flags: vk::MemoryAllocateFlags) -> vk::DeviceMemory {
         let types = unsafe { self.instance.get_physical_device_memory_properties(self.physical) }.memory_types;
         let wanted = vk::MemoryPropertyFlags::HOST_VISIBLE | vk::MemoryPropertyFlags::HOST_COHERENT;
         let fits = |&index: &u32| {
@@ -112,15 +112,27 @@ impl Gpu {
         let info = vk::MemoryAllocateInfo::default()
             .allocation_size(needs.size)
             .memory_type_index((0..32).find(fits).unwrap());
+        let mut extra = vk::MemoryAllocateFlagsInfo::default().flags(flags);
+        let info = if flags.is_empty() { info } else { info.push_next(&mut extra) };
         self.keep(unsafe { self.device.allocate_memory(&info, None) }, Device::free_memory)
     }
 
     pub fn buffer<T: Pod>(&self, data: &[T]) -> Buffer {
+        self.buffer_with(data, vk::BufferUsageFlags::empty(), vk::MemoryAllocateFlags::empty())
+    }
+
+    /// With further usages, in memory that has these flags.
+    pub fn buffer_with<T: Pod>(
+        &self,
+        data: &[T],
+        usage: vk::BufferUsageFlags,
+        flags: vk::MemoryAllocateFlags,
+    ) -> Buffer {
         const EVERY_CORE_USAGE: vk::BufferUsageFlags = vk::BufferUsageFlags::from_raw(0x1ff);
         let size = size_of_val(data);
-        let info = vk::BufferCreateInfo::default().size(size as u64).usage(EVERY_CORE_USAGE);
+        let info = vk::BufferCreateInfo::default().size(size as u64).usage(EVERY_CORE_USAGE | usage);
         let raw = self.keep(unsafe { self.device.create_buffer(&info, None) }, Device::destroy_buffer);
-        let memory = self.memory(unsafe { self.device.get_buffer_memory_requirements(raw) });
+        let memory = self.memory(unsafe { self.device.get_buffer_memory_requirements(raw) }, flags);
         unsafe { self.device.bind_buffer_memory(raw, memory, 0) }.unwrap();
         let mapped = unsafe { self.device.map_memory(memory, 0, vk::WHOLE_SIZE, vk::MemoryMapFlags::empty()) };
         let buffer = Buffer { raw, size, mapped: mapped.unwrap().cast() };
@@ -156,7 +168,8 @@ impl Gpu {
             .samples(vk::SampleCountFlags::from_raw(desc.samples))
             .usage(desc.usage | vk::ImageUsageFlags::TRANSFER_SRC | vk::ImageUsageFlags::TRANSFER_DST);
         let raw = self.keep(unsafe { self.device.create_image(&info, None) }, Device::destroy_image);
-        let memory = self.memory(unsafe { self.device.get_image_memory_requirements(raw) });
+        let memory =
+            self.memory(unsafe { self.device.get_image_memory_requirements(raw) }, vk::MemoryAllocateFlags::empty());
         unsafe { self.device.bind_image_memory(raw, memory, 0) }.unwrap();
         self.run(|commands| {
             commands.transition(raw, desc.range(), vk::ImageLayout::UNDEFINED, vk::ImageLayout::GENERAL)
