@@ -35,7 +35,8 @@ impl Device {
             || find::<vk::PhysicalDeviceBufferDeviceAddressFeatures>(info)
                 .is_some_and(|on| on.buffer_device_address != vk::FALSE);
         let addresses = addressable.then(Addresses::new).transpose()?;
-        let render = render::Device::new(Settings::from_env());
+        let anisotropy = features::asked(info).is_some_and(|on| on.sampler_anisotropy != vk::FALSE);
+        let render = render::Device::new(Settings { anisotropy, ..Settings::from_env() });
         let queue = Owned::new(Queue::new(&render));
         Ok(Device {
             loader: LoaderData::default(),

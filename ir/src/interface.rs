@@ -1,7 +1,7 @@
 //! What a shader exchanges with the stages around it.
 
 /// A built-in input or output, named as in SPIR-V.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, borsh::BorshSerialize, borsh::BorshDeserialize)]
 pub enum Builtin {
     Position,
     PointSize,
@@ -36,7 +36,7 @@ pub enum Builtin {
 }
 
 /// One 32-bit component of an input or output. Booleans cross it as 0 or 1.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, borsh::BorshSerialize, borsh::BorshDeserialize)]
 pub enum Port {
     Location {
         location: u8,
@@ -66,7 +66,9 @@ impl std::fmt::Display for Port {
 }
 
 /// How a fragment shader's input varies across a primitive.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, borsh::BorshSerialize, borsh::BorshDeserialize,
+)]
 pub enum Interpolation {
     #[default]
     Perspective,
@@ -75,7 +77,9 @@ pub enum Interpolation {
 }
 
 /// Where in the pixel a fragment shader's input is evaluated.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, borsh::BorshSerialize, borsh::BorshDeserialize,
+)]
 pub enum Sampling {
     #[default]
     Center,

@@ -3,7 +3,7 @@
 use crate::{AluOp, FunctionId, Interpolation, Port, Sampling, Slot, TextureKind, TextureOp, VariableId};
 
 /// A place in the pipeline layout.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, borsh::BorshSerialize, borsh::BorshDeserialize)]
 pub struct Binding {
     pub set: u32,
     pub binding: u32,

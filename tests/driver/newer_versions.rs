@@ -184,3 +184,36 @@ fn subgroups_have_sixteen_invocations_and_wide_and_narrow_types_compute() {
         Vec::from_iter((0..32).map(|i| [i % 16 + 1, ((i * 9) as i8).into(), i * 32 / 3, i]))
     );
 }
+
+#[test]
+fn a_pipeline_cache_carries_machine_code_to_another_device_unless_it_is_damaged() {
+    let features = vk::PhysicalDeviceVulkan13Features::default().pipeline_creation_cache_control(true);
+    let draw = |data: &[u8], flags, scale: f32| {
+        let gpu = gpu_1_3(&features, &[]);
+        let mut canvas = Canvas::new(&gpu);
+        canvas.fragment = fragment_shader("layout(constant_id = 0) const float SCALE = 1;", "result = color * SCALE;");
+        let cache = unsafe {
+            gpu.device.create_pipeline_cache(&vk::PipelineCacheCreateInfo::default().initial_data(data), None)
+        };
+        let cache = gpu.keep(cache, Device::destroy_pipeline_cache);
+        let pipeline =
+            gpu.graphics_by(&canvas.pass, &Graphics { specialization: &[scale.to_bits()], ..canvas.state() }, |info| {
+                let created = unsafe { gpu.device.create_graphics_pipelines(cache, &[info.flags(flags)], None) };
+                gpu.keep(Ok(created.unwrap_or_else(|(null, _)| null)[0]), Device::destroy_pipeline)
+            });
+        (pipeline.raw != vk::Pipeline::null()).then(|| {
+            canvas.record(canvas.state(), &everywhere(0.0, RED), |c| {
+                c.bind(&pipeline, &[]);
+                c.draw(6, 1);
+            });
+            canvas.expect(|_, _| [scale, 0.0, 0.0, scale]);
+            unsafe { gpu.device.get_pipeline_cache_data(cache) }.unwrap()
+        })
+    };
+    let cached_only = vk::PipelineCreateFlags::FAIL_ON_PIPELINE_COMPILE_REQUIRED;
+    let mut data = draw(&[], vk::PipelineCreateFlags::empty(), 2.0).unwrap();
+    assert_eq!(draw(&data, cached_only, 2.0).as_ref(), Some(&data));
+    assert_eq!(draw(&data, cached_only, 3.0), None);
+    *data.last_mut().unwrap() ^= 1;
+    assert_eq!(draw(&data, cached_only, 2.0), None);
+}

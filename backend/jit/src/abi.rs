@@ -80,14 +80,14 @@ pub trait Host {
 }
 
 /// A binding that a program reads.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, borsh::BorshSerialize, borsh::BorshDeserialize)]
 pub struct BindingUse {
     pub binding: Binding,
     pub is_buffer: bool,
 }
 
 /// What is copied into a workspace from one of the program's bindings.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, borsh::BorshSerialize, borsh::BorshDeserialize)]
 pub(crate) enum Import {
     /// The descriptor of this element.
     Descriptor(u32),
@@ -98,7 +98,7 @@ pub(crate) enum Import {
 }
 
 /// What a program needs besides its code.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, borsh::BorshSerialize, borsh::BorshDeserialize)]
 pub(crate) struct Needs {
     pub bindings: Vec<BindingUse>,
     /// The index in `bindings`, what to copy, and the offset in the workspace.

@@ -48,6 +48,13 @@ impl std::fmt::Debug for Compiler {
     }
 }
 
+/// Compilers that hash alike make the same code.
+impl std::hash::Hash for Compiler {
+    fn hash<H: std::hash::Hasher>(&self, state: &mut H) {
+        (self.target.bits, self.isa.isa_flags_hash_key()).hash(state);
+    }
+}
+
 /// The widest vectors that the widener can use on this CPU.
 fn host_bits() -> u32 {
     #[cfg(target_arch = "x86_64")]
@@ -139,7 +146,13 @@ impl Compiler {
         Ok((compiled.code_buffer().to_vec(), needs))
     }
 
-    fn load(&self, code: &[u8], needs: Needs, bits: u32, listings: Option<&mut Listings>) -> Result<Program, Error> {
+    pub(crate) fn load(
+        &self,
+        code: &[u8],
+        needs: Needs,
+        bits: u32,
+        listings: Option<&mut Listings>,
+    ) -> Result<Program, Error> {
         if let Some(listings) = listings {
             listings.asm = disassemble(code);
         }

@@ -1,14 +1,16 @@
 //! Executable code, and the memory that a thread runs it with.
 
+use std::io;
 use std::sync::atomic::AtomicU32;
 
+use borsh::{BorshDeserialize, BorshSerialize};
 use cranelift_codegen::ir::Signature;
 use cranelift_codegen::isa::OwnedTargetIsa;
 use cranelift_jit::{JITBuilder, JITModule};
 use cranelift_module::Module;
 
 use crate::abi::{BindingUse, DrawValues, Import, LANES, Needs, ROW_BYTES, Row, WorkspaceHeader};
-use crate::{Descriptor, Error};
+use crate::{Compiler, Descriptor, Error};
 
 type Entry = unsafe extern "C" fn(workspace: *mut Row, first: usize, count: usize, data: *const Row);
 
@@ -57,6 +59,21 @@ impl Program {
         words.resize(words.len().next_multiple_of(LANES), 0);
         let data = words.as_chunks().0.iter().copied().map(Row).collect();
         Ok(Program { entry, code_bytes: code.len(), module: Some(module), data, needs, bits })
+    }
+
+    /// Writes what [`Program::read`] reads.
+    pub fn write(&self, writer: &mut impl io::Write) -> io::Result<()> {
+        // SAFETY: the code is readable, and lives as long as the program.
+        let code = unsafe { std::slice::from_raw_parts(self.entry as *const u8, self.code_bytes) };
+        let needs = Needs { data: self.data.iter().flat_map(|row| row.0).collect(), ..self.needs.clone() };
+        (code, needs, self.bits).serialize(writer)
+    }
+
+    /// # Safety
+    /// The bytes must be what [`Program::write`] wrote in this build, for a compiler that hashes like this CPU's.
+    pub unsafe fn read(reader: &mut impl io::Read) -> io::Result<Program> {
+        let (code, needs, bits): (Vec<u8>, _, _) = BorshDeserialize::deserialize_reader(reader)?;
+        Compiler::new(bits).and_then(|compiler| compiler.load(&code, needs, bits, None)).map_err(io::Error::other)
     }
 
     /// The width of its vectors.

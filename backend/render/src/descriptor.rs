@@ -7,7 +7,7 @@ use cranepipe_texel::{DEFAULT_SAMPLER, NULL_VIEW, Sampler, View};
 
 use crate::{BufferRange, Error};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, borsh::BorshSerialize, borsh::BorshDeserialize, Hash)]
 pub enum DescriptorKind {
     /// A uniform or storage buffer, or the memory of an inline uniform block.
     Buffer,
@@ -27,7 +27,7 @@ impl DescriptorKind {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct BindingLayout {
     pub binding: u32,
     pub kind: DescriptorKind,
@@ -35,7 +35,7 @@ pub struct BindingLayout {
 }
 
 /// A binding, and where its descriptors start.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Placed {
     pub layout: BindingLayout,
     /// In the set.
@@ -51,7 +51,7 @@ impl Placed {
 }
 
 /// The bindings of a set. Their descriptors follow each other in the order of the binding numbers.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct SetLayout {
     bindings: Vec<Placed>,
     descriptors: usize,

@@ -38,7 +38,10 @@ pub use descriptor::{BindingLayout, CopiedDescriptor, DescriptorKind, Descriptor
 pub use device::Device;
 pub use error::Error;
 pub use memory::{BufferRange, Memory};
-pub use pipeline::{ComputePipeline, GraphicsPipeline, GraphicsPipelineDesc, Inspection, ShaderDesc, inspect};
+pub use pipeline::{
+    ComputePipeline, GraphicsPipeline, GraphicsPipelineDesc, Inspection, Lookup, OnMiss, PipelineCache, ShaderDesc,
+    inspect,
+};
 pub use query::{QueryKind, QueryPool, QueryResults};
 pub use queue::{Queue, Submission};
 pub use recorder::{BindPoint, Recorder};

@@ -30,6 +30,8 @@ pub struct Settings {
     pub simd_bits: u32,
     /// The CPU time that one call of a shader may take.
     pub timeout: Option<Duration>,
+    /// Samplers may be anisotropic. Without that, shaders turn gradients into levels themselves, which is faster.
+    pub anisotropy: bool,
     pub debug: Debug,
 }
 
@@ -41,6 +43,7 @@ impl Default for Settings {
             threads: std::thread::available_parallelism().unwrap_or(NonZero::<usize>::MIN),
             simd_bits: 512,
             timeout: Some(Duration::from_secs(30)),
+            anisotropy: true,
             debug: Debug::empty(),
         }
     }

@@ -198,6 +198,11 @@ features! {
     PhysicalDeviceVertexInputDynamicStateFeaturesEXT { vertex_input_dynamic_state }
 }
 
+/// The Vulkan 1.0 features that a device asks for.
+pub unsafe fn asked<'a>(info: &'a vk::DeviceCreateInfo) -> Option<&'a vk::PhysicalDeviceFeatures> {
+    find::<vk::PhysicalDeviceFeatures2>(info).map(|all| &all.features).or(info.p_enabled_features.as_ref())
+}
+
 /// Refuses a device that asks for a feature that is not offered.
 pub unsafe fn check(info: &vk::DeviceCreateInfo) -> Result {
     let missing = |offered: *const vk::Bool32, asked: *const vk::Bool32, size: usize| {
@@ -205,8 +210,7 @@ pub unsafe fn check(info: &vk::DeviceCreateInfo) -> Result {
             .any(|i| *asked.add(i) != vk::FALSE && offered.add(i).read_unaligned() == vk::FALSE)
     };
     let (core, structures) = (core(), structures());
-    let asked = find::<vk::PhysicalDeviceFeatures2>(info).map(|all| &all.features).or(info.p_enabled_features.as_ref());
-    if asked
+    if asked(info)
         .is_some_and(|asked| missing((&raw const core).cast(), std::ptr::from_ref(asked).cast(), size_of_val(asked)))
         || structures
             .matches(info)

@@ -29,7 +29,7 @@ pub fn text<const N: usize>(bytes: &[u8]) -> [c_char; N] {
     std::array::from_fn(|index| bytes.get(index).map_or(0, |&byte| byte as c_char))
 }
 
-pub fn uuid() -> [u8; vk::UUID_SIZE] {
+fn uuid() -> [u8; vk::UUID_SIZE] {
     text(format!("cranepipe {VERSION}").as_bytes()).map(|byte: c_char| byte as u8)
 }
 
@@ -43,7 +43,7 @@ pub fn core() -> vk::PhysicalDeviceProperties {
         device_id: DEVICE_ID,
         device_type: vk::PhysicalDeviceType::CPU,
         device_name: text(b"cranepipe"),
-        pipeline_cache_uuid: uuid(),
+        pipeline_cache_uuid: crate::pipeline::cache::uuid(),
         limits: limits(),
         sparse_properties: vk::PhysicalDeviceSparseProperties::default(),
     }

@@ -1,12 +1,15 @@
-//! Pipeline caches. They keep no pipelines, which Vulkan allows: their data is the header alone.
+//! Pipeline caches: Vulkan's header, then the device's own bytes.
 
 use ash::vk;
+pub use cranepipe_render::PipelineCache;
 
 use crate::device::Device;
-use crate::ffi::{Allocator, Out, Owned, Result, entry_points};
-use crate::physical::properties::{DEVICE_ID, VENDOR_ID, uuid};
+use crate::ffi::{Allocator, Out, Owned, Result, array, bytes, entry_points};
+use crate::physical::properties::{DEVICE_ID, VENDOR_ID};
 
-pub struct PipelineCache;
+pub fn uuid() -> [u8; vk::UUID_SIZE] {
+    PipelineCache::build().unwrap_or(0).to_le_bytes()
+}
 
 fn header() -> Vec<u8> {
     let (size, version) = (size_of::<vk::PipelineCacheHeaderVersionOne>(), vk::PipelineCacheHeaderVersion::ONE);
@@ -17,29 +20,35 @@ fn header() -> Vec<u8> {
 entry_points!(
     fn vkCreatePipelineCache(
         _device: &Device,
-        _info: &vk::PipelineCacheCreateInfo,
+        info: &vk::PipelineCacheCreateInfo,
         _allocator: Allocator,
         out: Out<PipelineCache>,
     ) -> Result {
-        out.put(Ok(PipelineCache))
+        let data = bytes(info.initial_data_size, info.p_initial_data).strip_prefix(&header()[..]);
+        out.put(Ok(PipelineCache::from_bytes(data.unwrap_or_default())))
     }
 
     fn vkDestroyPipelineCache(_device: &Device, _cache: Option<Owned<PipelineCache>>, _allocator: Allocator) {}
 
-    fn vkMergePipelineCaches(_device: &Device) -> Result {
+    fn vkMergePipelineCaches(
+        _device: &Device,
+        cache: &PipelineCache,
+        count: u32,
+        others: *const &PipelineCache,
+    ) -> Result {
+        array(count, others).iter().for_each(|other| cache.merge(other));
         Ok(())
     }
 
-    fn vkGetPipelineCacheData(_device: &Device, _cache: &PipelineCache, size: &mut usize, out: *mut u8) -> Result {
-        let data = header();
-        if !out.is_null() {
-            if *size < data.len() {
-                *size = 0;
-                return Err(vk::Result::INCOMPLETE);
-            }
-            out.copy_from(data.as_ptr(), data.len());
+    /// Where all does not fit, the header alone is a valid, empty cache.
+    fn vkGetPipelineCacheData(_device: &Device, cache: &PipelineCache, size: &mut usize, out: *mut u8) -> Result {
+        let data = [header(), cache.to_bytes()].concat();
+        if out.is_null() {
+            *size = data.len();
+            return Ok(());
         }
-        *size = data.len();
-        Ok(())
+        *size = [data.len(), header().len()].into_iter().find(|&length| length <= *size).unwrap_or(0);
+        out.copy_from(data.as_ptr(), *size);
+        if *size == data.len() { Ok(()) } else { Err(vk::Result::INCOMPLETE) }
     }
 );

@@ -9,7 +9,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use ash::vk::{self, PipelineCreateFlags as Flags, TaggedStructure};
-use cranepipe_render::{ComputePipeline, GraphicsPipeline, Module, ShaderDesc};
+use cranepipe_render::{ComputePipeline, GraphicsPipeline, Lookup, Module, OnMiss, ShaderDesc};
 
 use self::cache::PipelineCache;
 use self::parts::Parts;
@@ -63,35 +63,65 @@ impl Stage {
     }
 }
 
-unsafe fn graphics(device: &Device, info: &vk::GraphicsPipelineCreateInfo) -> Result<Pipeline> {
-    let parts = Parts::new(info)?;
-    if info.flags.contains(Flags::LIBRARY_KHR) {
-        Ok(Pipeline::Library(Box::new(parts)))
-    } else {
-        parts.link(device).map(Pipeline::Graphics)
+/// How one pipeline is to be made.
+#[derive(Clone, Copy)]
+struct Request<'a> {
+    device: &'a Device,
+    cache: Option<&'a PipelineCache>,
+    on_miss: OnMiss,
+}
+
+/// A pipeline, and whether it came from the cache.
+type Created = Result<(Pipeline, bool)>;
+
+fn created<T>(lookup: Lookup<T>, kind: fn(Arc<T>) -> Pipeline) -> Created {
+    match lookup {
+        Lookup::Found(pipeline) => Ok((kind(pipeline), true)),
+        Lookup::Compiled(pipeline) => Ok((kind(pipeline), false)),
+        Lookup::Missing => Err(vk::Result::PIPELINE_COMPILE_REQUIRED),
     }
 }
 
-unsafe fn compute(device: &Device, info: &vk::ComputePipelineCreateInfo) -> Result<Pipeline> {
+unsafe fn graphics(request: Request, info: &vk::GraphicsPipelineCreateInfo) -> Created {
+    let parts = Parts::new(info)?;
+    if info.flags.contains(Flags::LIBRARY_KHR) {
+        Ok((Pipeline::Library(Box::new(parts)), false))
+    } else {
+        created(parts.link(request)?, Pipeline::Graphics)
+    }
+}
+
+unsafe fn compute(Request { device, cache, on_miss }: Request, info: &vk::ComputePipelineCreateInfo) -> Created {
     let (layout, stage) = (&device.layout(&info.layout.get().sets), Stage::new(&info.stage)?);
-    ComputePipeline::new(&device.render, layout, stage.desc()).map(Pipeline::Compute).map_err(failed)
+    let lookup = match cache {
+        Some(cache) => cache.compute(&device.render, layout, stage.desc(), on_miss),
+        None if on_miss == OnMiss::Fail => Ok(Lookup::Missing),
+        None => ComputePipeline::new(&device.render, layout, stage.desc()).map(Lookup::Compiled),
+    };
+    created(lookup.map_err(failed)?, Pipeline::Compute)
 }
 
 /// Creates what it can, and returns the gravest code.
 unsafe fn create_each<I: TaggedStructure>(
+    device: &Device,
+    cache: Option<&PipelineCache>,
     infos: &[I],
     out: *mut vk::Pipeline,
     flags: fn(&I) -> Flags,
-    create: &dyn Fn(&I) -> Result<Pipeline>,
+    create: unsafe fn(Request, &I) -> Created,
 ) -> Result {
     let out = array_mut(infos.len() as u32, out);
     out.fill(vk::Pipeline::null());
     let mut outcome = Ok(());
     for (info, out) in infos.iter().zip(out) {
         let started = Instant::now();
-        let must_compile = Err(vk::Result::PIPELINE_COMPILE_REQUIRED);
-        match if flags(info).contains(Flags::FAIL_ON_PIPELINE_COMPILE_REQUIRED) { must_compile } else { create(info) } {
-            Ok(pipeline) => *out = Owned::new(pipeline).release(),
+        let on_miss =
+            if flags(info).contains(Flags::FAIL_ON_PIPELINE_COMPILE_REQUIRED) { OnMiss::Fail } else { OnMiss::Compile };
+        match create(Request { device, cache, on_miss }, info) {
+            Ok((pipeline, from_cache)) => {
+                *out = Owned::new(pipeline).release();
+                find(info).inspect(|feedback| give_feedback(feedback, started, from_cache));
+            }
             Err(code) => {
                 outcome = Err(outcome.err().map_or(code, |earlier: vk::Result| earlier.min(code)));
                 if flags(info).contains(Flags::EARLY_RETURN_ON_FAILURE) {
@@ -99,14 +129,17 @@ unsafe fn create_each<I: TaggedStructure>(
                 }
             }
         }
-        if let Some(feedback) = find::<vk::PipelineCreationFeedbackCreateInfo>(info) {
-            let (flags, duration) = (vk::PipelineCreationFeedbackFlags::VALID, started.elapsed().as_nanos() as u64);
-            array_mut(1, feedback.p_pipeline_creation_feedback).fill(vk::PipelineCreationFeedback { flags, duration });
-            array_mut(feedback.pipeline_stage_creation_feedback_count, feedback.p_pipeline_stage_creation_feedbacks)
-                .fill(vk::PipelineCreationFeedback::default());
-        }
     }
     outcome
+}
+
+unsafe fn give_feedback(info: &vk::PipelineCreationFeedbackCreateInfo, started: Instant, from_cache: bool) {
+    use vk::PipelineCreationFeedbackFlags as Feedback;
+    let flags = if from_cache { Feedback::VALID | Feedback::APPLICATION_PIPELINE_CACHE_HIT } else { Feedback::VALID };
+    let duration = started.elapsed().as_nanos() as u64;
+    array_mut(1, info.p_pipeline_creation_feedback).fill(vk::PipelineCreationFeedback { flags, duration });
+    array_mut(info.pipeline_stage_creation_feedback_count, info.p_pipeline_stage_creation_feedbacks)
+        .fill(Default::default());
 }
 
 entry_points!(
@@ -123,24 +156,24 @@ entry_points!(
 
     fn vkCreateGraphicsPipelines(
         device: &Device,
-        _cache: Option<&PipelineCache>,
+        cache: Option<&PipelineCache>,
         count: u32,
         infos: *const vk::GraphicsPipelineCreateInfo,
         _allocator: Allocator,
         out: *mut vk::Pipeline,
     ) -> Result {
-        create_each(array(count, infos), out, |info| info.flags, &|info| graphics(device, info))
+        create_each(device, cache, array(count, infos), out, |info| info.flags, graphics)
     }
 
     fn vkCreateComputePipelines(
         device: &Device,
-        _cache: Option<&PipelineCache>,
+        cache: Option<&PipelineCache>,
         count: u32,
         infos: *const vk::ComputePipelineCreateInfo,
         _allocator: Allocator,
         out: *mut vk::Pipeline,
     ) -> Result {
-        create_each(array(count, infos), out, |info| info.flags, &|info| compute(device, info))
+        create_each(device, cache, array(count, infos), out, |info| info.flags, compute)
     }
 
     fn vkDestroyPipeline(_device: &Device, _pipeline: Option<Owned<Pipeline>>, _allocator: Allocator) {}

@@ -4,11 +4,11 @@ use std::sync::Arc;
 
 use ash::vk::{self, GraphicsPipelineLibraryFlagsEXT as Part};
 use cranepipe_render::state::{Dynamic, GraphicsState};
-use cranepipe_render::{GraphicsPipeline, GraphicsPipelineDesc};
+use cranepipe_render::{GraphicsPipeline, GraphicsPipelineDesc, Lookup, OnMiss};
 
-use super::{Pipeline, Stage, state};
+use super::{Pipeline, Request, Stage, state};
 use crate::descriptor::SetLayout;
-use crate::device::Device;
+
 use crate::ffi::{Object, Result, array, complain, failed, find};
 
 #[derive(Default)]
@@ -91,17 +91,22 @@ impl Parts {
         self.sets.iter_mut().zip(sets).filter(|(_, set)| set.is_some()).for_each(|(own, set)| own.clone_from(set));
     }
 
-    pub fn link(self, device: &Device) -> Result<Arc<GraphicsPipeline>> {
+    pub fn link(self, request: Request) -> Result<Lookup<GraphicsPipeline>> {
         let vertex =
             self.vertex.ok_or_else(|| complain(vk::Result::ERROR_UNKNOWN, "a pipeline has no vertex shader"))?;
         let desc = GraphicsPipelineDesc {
-            layout: &device.layout(&self.sets),
+            layout: &request.device.layout(&self.sets),
             vertex: vertex.desc(),
             fragment: self.fragment.as_ref().map(Stage::desc),
             state: self.state,
             dynamic: self.dynamic,
             flip_y: None,
         };
-        GraphicsPipeline::new(&device.render, desc).map_err(failed)
+        match request.cache {
+            Some(cache) => cache.graphics(&request.device.render, desc, request.on_miss),
+            None if request.on_miss == OnMiss::Fail => Ok(Lookup::Missing),
+            None => GraphicsPipeline::new(&request.device.render, desc).map(Lookup::Compiled),
+        }
+        .map_err(failed)
     }
 }

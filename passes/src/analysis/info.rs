@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 
 use cranepipe_ir::{Interpolation, Memory, Op, Port, Sampling, Shader, Slot, TextureKind};
 
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, borsh::BorshSerialize, borsh::BorshDeserialize)]
 pub struct ShaderInfo {
     pub inputs: BTreeSet<(Port, Interpolation, Sampling)>,
     pub outputs: BTreeSet<Port>,

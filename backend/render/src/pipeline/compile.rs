@@ -63,7 +63,7 @@ impl Compilation<'_> {
         });
         Target {
             descriptor_counts: counts.collect(),
-            anisotropy: true,
+            anisotropy: self.device.settings().anisotropy,
             dump: debug.contains(Debug::PASSES),
             time: debug.contains(Debug::TIME),
             ..Target::default()

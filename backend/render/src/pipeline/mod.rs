@@ -1,5 +1,6 @@
 //! Pipelines: shaders that are compiled, and linked to each other and to the fixed function.
 
+mod cache;
 mod compile;
 pub(crate) mod rows;
 mod stage;
@@ -11,6 +12,7 @@ use cranepipe_passes::{FlipY, ShaderInfo, Target, VertexParts};
 
 use crate::state::{Dynamic, GraphicsState};
 use crate::{Device, Error, Module, PipelineLayout};
+pub use cache::{Lookup, OnMiss, PipelineCache};
 use compile::{Compilation, on_compiler_threads};
 pub use compile::{Inspection, inspect};
 use rows::{FragmentRows, NoRows, VertexRows};
@@ -38,7 +40,7 @@ pub struct GraphicsPipelineDesc<'a> {
 }
 
 /// How much of the bound state a pipeline's shaders can reach.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, borsh::BorshSerialize, borsh::BorshDeserialize)]
 pub(crate) struct ResourceUse {
     pub sets: usize,
     pub push_constant_bytes: usize,
@@ -54,14 +56,14 @@ impl ResourceUse {
 }
 
 /// A vertex shader, or one of its two parts.
-#[derive(Debug)]
+#[derive(Debug, borsh::BorshSerialize, borsh::BorshDeserialize)]
 pub(crate) struct VertexStage {
     pub code: CompiledStage,
     pub rows: VertexRows,
     pub side_effects: bool,
 }
 
-#[derive(Debug)]
+#[derive(Debug, borsh::BorshSerialize, borsh::BorshDeserialize)]
 pub(crate) struct FragmentStage {
     pub code: CompiledStage,
     pub rows: FragmentRows,

@@ -36,7 +36,7 @@ impl Rows for NoRows {
 pub const INVERSE_W: Port = Port::Builtin(Builtin::Position, 3);
 
 /// Up to four components that are interpolated alike. A vertex is stored as its groups.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, borsh::BorshSerialize, borsh::BorshDeserialize)]
 pub struct Group {
     pub interpolation: Interpolation,
     pub sampling: Sampling,
@@ -48,7 +48,7 @@ pub fn only_locations(groups: &[Group]) -> bool {
     groups.iter().flat_map(|group| &group.ports).all(|&port| port == INVERSE_W || matches!(port, Port::Location { .. }))
 }
 
-#[derive(Debug, Default)]
+#[derive(Debug, Default, borsh::BorshSerialize, borsh::BorshDeserialize)]
 struct Table {
     /// Row 0 is the header.
     last: usize,
@@ -109,7 +109,7 @@ macro_rules! rows_from_table {
 }
 rows_from_table!(VertexRows, FragmentRows);
 
-#[derive(Debug, Default)]
+#[derive(Debug, Default, borsh::BorshSerialize, borsh::BorshDeserialize)]
 pub struct VertexRows {
     table: Table,
     /// Each location that is read, and the first of its four rows.
@@ -184,7 +184,7 @@ impl VertexRows {
     }
 }
 
-#[derive(Debug, Default)]
+#[derive(Debug, Default, borsh::BorshSerialize, borsh::BorshDeserialize)]
 pub struct FragmentRows {
     table: Table,
     /// Group `g` is interpolated into the rows from `1 + 4 * g`.

@@ -12,7 +12,7 @@ use crate::limits::MAX_SETS;
 use crate::{CommandList, DescriptorKind, Device, PipelineLayout};
 
 /// Where the descriptors of one of a program's bindings are.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, borsh::BorshSerialize, borsh::BorshDeserialize)]
 struct Place {
     kind: DescriptorKind,
     set: usize,
@@ -26,6 +26,20 @@ struct Place {
 pub struct CompiledStage {
     pub program: Program,
     places: Vec<Place>,
+}
+
+impl borsh::BorshSerialize for CompiledStage {
+    fn serialize<W: std::io::Write>(&self, writer: &mut W) -> std::io::Result<()> {
+        self.program.write(writer)?;
+        self.places.serialize(writer)
+    }
+}
+
+impl borsh::BorshDeserialize for CompiledStage {
+    fn deserialize_reader<R: std::io::Read>(reader: &mut R) -> std::io::Result<CompiledStage> {
+        // SAFETY: only a `PipelineCache` reads stages. It wrote them for this CPU, or `from_bytes` was vouched for.
+        Ok(CompiledStage { program: unsafe { Program::read(reader) }?, places: Vec::deserialize_reader(reader)? })
+    }
 }
 
 impl CompiledStage {
