@@ -113,7 +113,8 @@ impl<'a> PipelineDesc<'a> {
 
     /// Blends into every target.
     pub fn blend(mut self, blend: Blend) -> Self {
-        self.state.blend = [Some(blend); MAX_COLOR_ATTACHMENTS];
+        self.state.blend = [blend; MAX_COLOR_ATTACHMENTS];
+        self.state.blend_enable.fill(true);
         self
     }
 

@@ -20,13 +20,14 @@ pub struct Device {
     pub queue: Owned<Queue>,
     pub render: Arc<render::Device>,
     pub extensions: Enabled,
+    pub api_version: u32,
     /// Only with the `bufferDeviceAddress` feature.
     pub addresses: Option<Arc<Addresses>>,
     private_slots: AtomicU64,
 }
 
 impl Device {
-    unsafe fn new(info: &vk::DeviceCreateInfo) -> Result<Device> {
+    unsafe fn new(gpu: &PhysicalDevice, info: &vk::DeviceCreateInfo) -> Result<Device> {
         let names = array(info.enabled_extension_count, info.pp_enabled_extension_names);
         let extensions = Enabled::new(extensions::DEVICE, names)?;
         features::check(info)?;
@@ -43,6 +44,7 @@ impl Device {
             queue,
             render,
             extensions,
+            api_version: gpu.api_version,
             addresses,
             private_slots: AtomicU64::new(0),
         })
@@ -74,12 +76,12 @@ pub struct PrivateDataSlot(u64);
 
 entry_points!(
     fn vkCreateDevice(
-        _gpu: &PhysicalDevice,
+        gpu: &PhysicalDevice,
         info: &vk::DeviceCreateInfo,
         _allocator: Allocator,
         out: Out<Device>,
     ) -> Result {
-        out.put(Device::new(info))
+        out.put(Device::new(gpu, info))
     }
 
     fn vkDestroyDevice(_device: Option<Owned<Device>>, _allocator: Allocator) {}

@@ -6,13 +6,14 @@ use cranepipe_texel::{self as texel, Aspect, Aspects, IMAGE_ALIGNMENT, ImageShap
 use cranepipe_texel::{View, ViewDesc, ViewKind};
 
 use crate::device::Device;
-use crate::ffi::{Allocator, Object, Out, Owned, Result, array, complain, entry_points, find, listed};
-use crate::memory::report_requirements;
+use crate::ffi::{Allocator, Object, Out, Owned, Result, array, complain, entry_points, find, find_mut, listed};
+use crate::memory::{bind_each, needed_bytes, report_requirements};
 use crate::physical::formats::format;
 
 pub struct Image {
     pub layout: Layout,
     base: Option<*mut u8>,
+    external: Option<vk::ExternalMemoryHandleTypeFlags>,
     /// Shaders or render passes can write its compressed blocks, through a view that sees them as texels.
     pub blocks_are_writable: bool,
 }
@@ -34,11 +35,12 @@ impl Image {
         Ok(Image {
             layout: Layout::new(shape).ok_or(vk::Result::ERROR_OUT_OF_DEVICE_MEMORY)?,
             base: None,
+            external: None,
             blocks_are_writable: false,
         })
     }
 
-    fn from_info(info: &vk::ImageCreateInfo) -> Result<Image> {
+    unsafe fn from_info(info: &vk::ImageCreateInfo) -> Result<Image> {
         let image = Image::new(ImageShape {
             format: format(info.format)?,
             extent: extent(info.extent),
@@ -48,7 +50,12 @@ impl Image {
         })?;
         let blocks_are_writable = info.flags.contains(vk::ImageCreateFlags::BLOCK_TEXEL_VIEW_COMPATIBLE)
             && info.usage.intersects(vk::ImageUsageFlags::STORAGE | vk::ImageUsageFlags::COLOR_ATTACHMENT);
-        Ok(Image { blocks_are_writable, ..image })
+        let external = find::<vk::ExternalMemoryImageCreateInfo>(info).map(|info| info.handle_types);
+        Ok(Image { blocks_are_writable, external, ..image })
+    }
+
+    fn needed_bytes(&self) -> u64 {
+        needed_bytes(self.layout.size() as u64, self.external)
     }
 
     pub fn bind(&mut self, memory: BufferRange) -> Result {
@@ -121,7 +128,7 @@ entry_points!(
         info: &vk::DeviceImageMemoryRequirements,
         out: &mut vk::MemoryRequirements2,
     ) {
-        let size = Image::from_info(&*info.p_create_info).map_or(u64::MAX, |image| image.layout.size() as u64);
+        let size = Image::from_info(&*info.p_create_info).map_or(u64::MAX, |image| image.needed_bytes());
         report_requirements(size, IMAGE_ALIGNMENT as u64, out);
     }
 
@@ -130,7 +137,7 @@ entry_points!(
         info: &vk::ImageMemoryRequirementsInfo2,
         out: &mut vk::MemoryRequirements2,
     ) {
-        report_requirements(info.image.get().layout.size() as u64, IMAGE_ALIGNMENT as u64, out);
+        report_requirements(info.image.get().needed_bytes(), IMAGE_ALIGNMENT as u64, out);
     }
 
     fn vkGetImageMemoryRequirements(device: &Device, image: vk::Image, out: &mut vk::MemoryRequirements) {
@@ -152,10 +159,10 @@ entry_points!(
     }
 
     fn vkBindImageMemory2(_device: &Device, count: u32, infos: *const vk::BindImageMemoryInfo) -> Result {
-        array(count, infos).iter().try_for_each(|info| {
+        bind_each(array(count, infos), |info| {
             info.image.get_mut().bind(match find::<vk::BindImageMemorySwapchainInfoKHR>(info) {
                 Some(chained) => chained.swapchain.get().memory(chained.image_index),
-                None => info.memory.get().range().slice(info.memory_offset, vk::WHOLE_SIZE),
+                None => info.memory.get().room(info.memory_offset),
             })
         })
     }
@@ -164,20 +171,52 @@ entry_points!(
         vkBindImageMemory2(device, 1, &vk::BindImageMemoryInfo { image, memory, memory_offset, ..Default::default() })
     }
 
-    fn vkGetImageSubresourceLayout(
+    fn vkGetImageSubresourceLayout2(
         _device: &Device,
         image: &Image,
-        part: &vk::ImageSubresource,
-        out: &mut vk::SubresourceLayout,
+        part: &vk::ImageSubresource2KHR,
+        out: &mut vk::SubresourceLayout2KHR,
     ) {
-        let level = image.layout.level(first_aspect(part.aspect_mask), part.mip_level);
-        *out = vk::SubresourceLayout {
+        let part = part.image_subresource;
+        let (aspect, shape) = (first_aspect(part.aspect_mask), image.layout.shape());
+        let level = image.layout.level(aspect, part.mip_level);
+        out.subresource_layout = vk::SubresourceLayout {
             offset: (level.offset + level.slice_pitch * part.array_layer as usize) as u64,
-            size: (level.size / image.layout.shape().layers as usize) as u64,
+            size: (level.size / shape.layers as usize) as u64,
             row_pitch: level.row_pitch as u64,
             array_pitch: level.slice_pitch as u64,
             depth_pitch: level.slice_pitch as u64,
         };
+        if let Some(copied) = find_mut::<vk::SubresourceHostMemcpySizeEXT>(out) {
+            let (format, extent) = (shape.format.plane(aspect), shape.level_extent(part.mip_level));
+            copied.size = Surface::in_buffer(std::ptr::null_mut(), format, extent, 0, 0).span() as u64;
+        }
+    }
+
+    fn vkGetImageSubresourceLayout(
+        device: &Device,
+        image: &Image,
+        part: &vk::ImageSubresource,
+        out: &mut vk::SubresourceLayout,
+    ) {
+        let mut layout = vk::SubresourceLayout2KHR::default();
+        vkGetImageSubresourceLayout2(
+            device,
+            image,
+            &vk::ImageSubresource2KHR::default().image_subresource(*part),
+            &mut layout,
+        );
+        *out = layout.subresource_layout;
+    }
+
+    fn vkGetDeviceImageSubresourceLayoutKHR(
+        device: &Device,
+        info: &vk::DeviceImageSubresourceInfoKHR,
+        out: &mut vk::SubresourceLayout2KHR,
+    ) {
+        if let Ok(image) = Image::from_info(&*info.p_create_info) {
+            vkGetImageSubresourceLayout2(device, &image, &*info.p_subresource, out);
+        }
     }
 
     fn vkCreateImageView(

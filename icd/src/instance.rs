@@ -28,17 +28,30 @@ const GLOBAL: [&str; 5] = [
     "vkGetInstanceProcAddr",
 ];
 
-/// The entry points of instances and physical devices whose names do not say so.
-const INSTANCE_LEVEL: [&str; 3] =
-    ["vkCreateDevice", "vkEnumerateDeviceExtensionProperties", "vkEnumerateDeviceLayerProperties"];
+/// The version of Vulkan that brought an entry point of devices.
+fn core_version(name: &str) -> Option<u32> {
+    let mut found = None;
+    let mut note = |version, other: &CStr| {
+        found = found.or((other.to_bytes() == name.as_bytes()).then_some(version));
+        std::ptr::null()
+    };
+    note(0, c"vkGetDeviceProcAddr");
+    ash::DeviceFnV1_0::load(|other| note(0, other));
+    ash::DeviceFnV1_1::load(|other| note(vk::API_VERSION_1_1, other));
+    ash::DeviceFnV1_2::load(|other| note(vk::API_VERSION_1_2, other));
+    ash::DeviceFnV1_3::load(|other| note(vk::API_VERSION_1_3, other));
+    found
+}
 
-fn is_instance_level(name: &str) -> bool {
-    let is_surface = name.ends_with("SurfaceKHR") || name.ends_with("SurfaceEXT");
-    name.ends_with("Instance")
-        || name.contains("PhysicalDevice")
-        || is_surface
-        || GLOBAL.contains(&name)
-        || INSTANCE_LEVEL.contains(&name)
+fn device_offers(device: &Device, name: &str) -> bool {
+    let strict = device.extensions.contains(ash::khr::maintenance5::NAME);
+    match core_version(name) {
+        Some(version) => version <= device.api_version || !strict,
+        None => {
+            !name.contains("PhysicalDevice")
+                && extensions::provider(name).is_some_and(|needed| device.extensions.contains(needed.name))
+        }
+    }
 }
 
 /// An extension's name for an entry point that has since become core finds the core one.
@@ -85,7 +98,7 @@ entry_points!(
     }
 
     fn vkGetDeviceProcAddr(device: &Device, name: *const c_char) -> *const () {
-        look_up(name, |name| !is_instance_level(name) && device.extensions.offer(name, extensions::DEVICE))
+        look_up(name, |name| device_offers(device, name))
     }
 
     fn vkEnumerateInstanceVersion(version: &mut u32) -> Result {
@@ -109,7 +122,9 @@ entry_points!(
         let names = ffi::array(info.enabled_extension_count, info.pp_enabled_extension_names);
         out.put(Enabled::new(extensions::INSTANCE, names).map(|extensions| Instance {
             loader: LoaderData::default(),
-            physical: Owned::new(PhysicalDevice::default()),
+            physical: Owned::new(PhysicalDevice::new(
+                info.p_application_info.as_ref().map_or(0, |app| app.api_version),
+            )),
             extensions,
         }))
     }

@@ -13,6 +13,7 @@ mod commands;
 mod descriptor;
 mod device;
 mod ffi;
+mod host_copy;
 mod image;
 mod instance;
 mod memory;
@@ -20,9 +21,11 @@ mod physical;
 mod pipeline;
 mod query;
 mod queue;
+mod regions;
 mod render_pass;
 mod sampler;
 mod sync;
+mod time;
 mod wsi;
 
 use ash::vk;
@@ -42,6 +45,7 @@ const ENTRY_POINTS: &[&[ffi::EntryPoint]] = &[
     descriptor::ENTRY_POINTS,
     descriptor::update::ENTRY_POINTS,
     device::ENTRY_POINTS,
+    host_copy::ENTRY_POINTS,
     image::ENTRY_POINTS,
     instance::ENTRY_POINTS,
     memory::ENTRY_POINTS,
@@ -54,6 +58,7 @@ const ENTRY_POINTS: &[&[ffi::EntryPoint]] = &[
     render_pass::ENTRY_POINTS,
     sampler::ENTRY_POINTS,
     sync::ENTRY_POINTS,
+    time::ENTRY_POINTS,
     wsi::ENTRY_POINTS,
     wsi::swapchain::ENTRY_POINTS,
 ];
@@ -74,6 +79,7 @@ objects! {
     DescriptorPool => descriptor::DescriptorPool,
     DescriptorSet => descriptor::DescriptorSet,
     DescriptorSetLayout => std::sync::Arc<descriptor::SetLayout>,
+    DescriptorUpdateTemplate => descriptor::update::Template,
     DeviceMemory => memory::DeviceMemory,
     Fence => sync::Flag,
     Framebuffer => render_pass::Framebuffer,

@@ -4,22 +4,113 @@ use std::ffi::c_void;
 
 use ash::vk;
 use cranepipe_render::{BufferRange, Memory};
-use cranepipe_texel::View;
+use cranepipe_texel::{PADDING, View};
 
 use crate::address::Address;
 use crate::device::Device;
-use crate::ffi::{Allocator, Object, Out, Owned, Result, array, entry_points, failed, find_mut};
+use crate::ffi::{
+    Allocator, Object, Out, Outcome, Owned, Result, array, complain, entry_points, failed, find, find_mut,
+};
 use crate::physical::formats::format;
 use crate::physical::heap_size;
 use crate::physical::properties::{BUFFER_ALIGNMENT, MAX_ALLOCATION};
 
-pub type DeviceMemory = Memory;
+/// The one kind of memory that can be imported.
+pub const HOST_MEMORY: vk::ExternalMemoryHandleTypeFlags = vk::ExternalMemoryHandleTypeFlags::HOST_ALLOCATION_EXT;
+
+pub enum DeviceMemory {
+    Own(Memory),
+    /// The application's. Wide loads read past the end of a resource, so resources that are made for such memory ask
+    /// for that much more of it.
+    Imported(BufferRange),
+}
+
+impl DeviceMemory {
+    unsafe fn new(info: &vk::MemoryAllocateInfo) -> Result<DeviceMemory> {
+        let size = info.allocation_size as usize;
+        match find::<vk::ImportMemoryHostPointerInfoEXT>(info).filter(|import| !import.handle_type.is_empty()) {
+            Some(import) => Ok(DeviceMemory::Imported(BufferRange { base: import.p_host_pointer.cast(), size })),
+            None if size as u64 > heap_size() => Err(vk::Result::ERROR_OUT_OF_DEVICE_MEMORY),
+            None => Memory::new(size).map(DeviceMemory::Own).map_err(failed),
+        }
+    }
+
+    fn range(&self) -> BufferRange {
+        match self {
+            DeviceMemory::Own(memory) => memory.range(),
+            DeviceMemory::Imported(range) => *range,
+        }
+    }
+
+    /// What a resource at this offset can take.
+    pub fn room(&self, offset: u64) -> BufferRange {
+        let rest = self.range().slice(offset, vk::WHOLE_SIZE);
+        rest.slice(0, rest.size.saturating_sub(padding(matches!(self, DeviceMemory::Imported(_)))) as u64)
+    }
+}
+
+fn padding(imported: bool) -> usize {
+    if imported { PADDING } else { 0 }
+}
+
+/// The memory that a resource needs, if it can be bound to these kinds of external memory.
+pub fn needed_bytes(size: u64, external: Option<vk::ExternalMemoryHandleTypeFlags>) -> u64 {
+    size.saturating_add(padding(external.is_some_and(|types| types.contains(HOST_MEMORY))) as u64)
+}
+
+pub fn external_properties(handle_type: vk::ExternalMemoryHandleTypeFlags) -> vk::ExternalMemoryProperties {
+    let importable = vk::ExternalMemoryFeatureFlags::IMPORTABLE;
+    let features = if handle_type == HOST_MEMORY { importable } else { Default::default() };
+    vk::ExternalMemoryProperties::default().compatible_handle_types(handle_type).external_memory_features(features)
+}
+
+/// Tries each binding, and returns the first error.
+pub unsafe fn bind_each<I: vk::TaggedStructure>(infos: &[I], bind: impl Fn(&I) -> Result) -> Result {
+    let bind = |info| {
+        let outcome = bind(info);
+        find::<vk::BindMemoryStatusKHR>(info).inspect(|status| *status.p_result = outcome.raw());
+        outcome
+    };
+    infos.iter().map(bind).fold(Ok(()), Result::and)
+}
 
 pub struct Buffer {
     size: u64,
+    needed_bytes: u64,
     /// Empty until memory is bound.
     pub range: BufferRange,
     pub address: Option<Address>,
+}
+
+impl Buffer {
+    unsafe fn new(device: &Device, info: &vk::BufferCreateInfo) -> Result<Buffer> {
+        if info.size > MAX_ALLOCATION {
+            return Err(vk::Result::ERROR_OUT_OF_DEVICE_MEMORY);
+        }
+        let usage = find::<vk::BufferUsageFlags2CreateInfoKHR>(info)
+            .map_or(info.usage, |wide| vk::BufferUsageFlags::from_raw(wide.usage.as_raw() as u32));
+        let addresses =
+            device.addresses.as_ref().filter(|_| usage.contains(vk::BufferUsageFlags::SHADER_DEVICE_ADDRESS));
+        Ok(Buffer {
+            size: info.size,
+            needed_bytes: Buffer::needed_bytes(info),
+            range: BufferRange::EMPTY,
+            address: addresses.map(|table| table.reserve()).transpose()?,
+        })
+    }
+
+    unsafe fn needed_bytes(info: &vk::BufferCreateInfo) -> u64 {
+        needed_bytes(info.size, find::<vk::ExternalMemoryBufferCreateInfo>(info).map(|info| info.handle_types))
+    }
+
+    fn bind(&mut self, memory: BufferRange) -> Result {
+        if (memory.size as u64) < self.size {
+            return Err(complain(vk::Result::ERROR_OUT_OF_DEVICE_MEMORY, "a buffer does not fit in its memory"));
+        }
+        self.range = memory.slice(0, self.size);
+        self.address.iter().for_each(|address| address.point_at(self.range));
+        Ok(())
+    }
 }
 
 /// The rest of a buffer, which may be null.
@@ -43,27 +134,42 @@ entry_points!(
         _allocator: Allocator,
         out: Out<DeviceMemory>,
     ) -> Result {
-        out.put(match info.allocation_size <= heap_size() {
-            true => Memory::new(info.allocation_size as usize).map_err(failed),
-            false => Err(vk::Result::ERROR_OUT_OF_DEVICE_MEMORY),
-        })
+        out.put(DeviceMemory::new(info))
     }
 
     fn vkFreeMemory(_device: &Device, _memory: Option<Owned<DeviceMemory>>, _allocator: Allocator) {}
 
-    fn vkMapMemory(
+    fn vkGetMemoryHostPointerPropertiesEXT(
         _device: &Device,
-        memory: &DeviceMemory,
+        handle_type: vk::ExternalMemoryHandleTypeFlags,
+        _pointer: *const c_void,
+        out: &mut vk::MemoryHostPointerPropertiesEXT,
+    ) -> Result {
+        out.memory_type_bits = 1;
+        if handle_type == HOST_MEMORY { Ok(()) } else { Err(vk::Result::ERROR_INVALID_EXTERNAL_HANDLE) }
+    }
+
+    fn vkMapMemory2KHR(_device: &Device, info: &vk::MemoryMapInfoKHR, out: &mut *mut c_void) -> Result {
+        *out = info.memory.get().range().slice(info.offset, info.size).base.cast();
+        Ok(())
+    }
+
+    fn vkMapMemory(
+        device: &Device,
+        memory: vk::DeviceMemory,
         offset: u64,
         size: u64,
         _flags: u32,
         out: &mut *mut c_void,
     ) -> Result {
-        *out = memory.range().slice(offset, size).base.cast();
+        vkMapMemory2KHR(device, &vk::MemoryMapInfoKHR { memory, offset, size, ..Default::default() }, out)
+    }
+
+    /// Memory is always mapped and coherent, so this and the next three have nothing to do.
+    fn vkUnmapMemory2KHR(_device: &Device) -> Result {
         Ok(())
     }
 
-    /// Memory is always mapped and coherent, so this and the next two have nothing to do.
     fn vkUnmapMemory(_device: &Device) {}
 
     fn vkFlushMappedMemoryRanges(_device: &Device) -> Result {
@@ -79,14 +185,7 @@ entry_points!(
     }
 
     fn vkCreateBuffer(device: &Device, info: &vk::BufferCreateInfo, _allocator: Allocator, out: Out<Buffer>) -> Result {
-        let addresses =
-            device.addresses.as_ref().filter(|_| info.usage.contains(vk::BufferUsageFlags::SHADER_DEVICE_ADDRESS));
-        let buffer = Buffer {
-            size: info.size,
-            range: BufferRange::EMPTY,
-            address: addresses.map(|table| table.reserve()).transpose()?,
-        };
-        out.put(if info.size <= MAX_ALLOCATION { Ok(buffer) } else { Err(vk::Result::ERROR_OUT_OF_DEVICE_MEMORY) })
+        out.put(Buffer::new(device, info))
     }
 
     fn vkDestroyBuffer(_device: &Device, _buffer: Option<Owned<Buffer>>, _allocator: Allocator) {}
@@ -96,7 +195,7 @@ entry_points!(
         info: &vk::DeviceBufferMemoryRequirements,
         out: &mut vk::MemoryRequirements2,
     ) {
-        report_requirements((*info.p_create_info).size, BUFFER_ALIGNMENT, out);
+        report_requirements(Buffer::needed_bytes(&*info.p_create_info), BUFFER_ALIGNMENT, out);
     }
 
     fn vkGetBufferMemoryRequirements2(
@@ -104,7 +203,7 @@ entry_points!(
         info: &vk::BufferMemoryRequirementsInfo2,
         out: &mut vk::MemoryRequirements2,
     ) {
-        report_requirements(info.buffer.get().size, BUFFER_ALIGNMENT, out);
+        report_requirements(info.buffer.get().needed_bytes, BUFFER_ALIGNMENT, out);
     }
 
     fn vkGetBufferMemoryRequirements(device: &Device, buffer: vk::Buffer, out: &mut vk::MemoryRequirements) {
@@ -118,12 +217,7 @@ entry_points!(
     }
 
     fn vkBindBufferMemory2(_device: &Device, count: u32, infos: *const vk::BindBufferMemoryInfo) -> Result {
-        for info in array(count, infos) {
-            let buffer = info.buffer.get_mut();
-            buffer.range = info.memory.get().range().slice(info.memory_offset, buffer.size);
-            buffer.address.iter().for_each(|address| address.point_at(buffer.range));
-        }
-        Ok(())
+        bind_each(array(count, infos), |info| info.buffer.get_mut().bind(info.memory.get().room(info.memory_offset)))
     }
 
     fn vkBindBufferMemory(device: &Device, buffer: vk::Buffer, memory: vk::DeviceMemory, memory_offset: u64) -> Result {

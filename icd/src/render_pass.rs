@@ -185,8 +185,12 @@ entry_points!(
 
     fn vkDestroyRenderPass(_device: &Device, _pass: Option<Owned<Arc<RenderPass>>>, _allocator: Allocator) {}
 
-    fn vkGetRenderAreaGranularity(_device: &Device, _pass: &Arc<RenderPass>, out: &mut vk::Extent2D) {
+    fn vkGetRenderingAreaGranularityKHR(_device: &Device, _info: *const (), out: &mut vk::Extent2D) {
         *out = vk::Extent2D { width: 1, height: 1 };
+    }
+
+    fn vkGetRenderAreaGranularity(device: &Device, _pass: &Arc<RenderPass>, out: &mut vk::Extent2D) {
+        vkGetRenderingAreaGranularityKHR(device, std::ptr::null(), out);
     }
 
     fn vkCreateFramebuffer(

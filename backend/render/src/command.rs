@@ -95,6 +95,8 @@ pub(crate) enum Command {
     BeginRendering(Box<Rendering>),
     EndRendering,
     Draw(DrawBindings, Draw),
+    /// Shaders see the index of each.
+    Draws(DrawBindings, Box<[Draw]>),
     DrawIndirect(DrawBindings, Box<IndirectDraws>),
     ClearAttachment(ClearTarget, [u32; 4], Box<ClearRect>),
     Dispatch(Arc<ComputePipeline>, Resources, Box<Groups>),

@@ -69,11 +69,15 @@ impl<'a> Run<'a, '_> {
         unsafe {
             match command {
                 Command::Draw(..)
+                | Command::Draws(..)
                 | Command::DrawIndirect(..)
                 | Command::ClearAttachment(..)
                 | Command::Dispatch(..)
                     if self.skipping => {}
                 Command::Draw(bindings, draw) => self.draw(list, *bindings, *draw, 0),
+                Command::Draws(bindings, draws) => {
+                    (0..).zip(draws).for_each(|(index, draw)| self.draw(list, *bindings, *draw, index));
+                }
                 Command::DrawIndirect(bindings, draws) => self.draw_indirect(list, *bindings, draws),
                 Command::ClearAttachment(target, value, rect) => {
                     self.pass.iter_mut().for_each(|pass| pass.clear(*target, *value, rect));

@@ -139,6 +139,13 @@ impl Recorder {
         }
     }
 
+    /// Shaders see the index of each draw.
+    pub fn draw_many(&mut self, draws: Box<[Draw]>) {
+        if let Some(bindings) = self.draw_bindings() {
+            self.push(Command::Draws(bindings, draws));
+        }
+    }
+
     pub fn draw_indirect(&mut self, draws: IndirectDraws) {
         if let Some(bindings) = self.draw_bindings() {
             self.push(Command::DrawIndirect(bindings, Box::new(draws)));

@@ -102,7 +102,7 @@ pub struct BlendEquation {
     pub op: BlendOp,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Blend {
     pub color: BlendEquation,
     pub alpha: BlendEquation,
@@ -184,8 +184,11 @@ graphics_state! {
     STENCIL_COMPARE_MASK stencil_compare_mask: [u8; 2] = [u8::MAX; 2],
     STENCIL_WRITE_MASK stencil_write_mask: [u8; 2] = [u8::MAX; 2],
     STENCIL_REFERENCE stencil_reference: [u8; 2] = [0; 2],
-    LOGIC_OP logic_op: Option<LogicOp> = None,
-    BLEND blend: [Option<Blend>; MAX_COLOR_ATTACHMENTS] = [None; MAX_COLOR_ATTACHMENTS],
+    LOGIC_OP_ENABLE logic_op_enable: bool = false,
+    LOGIC_OP logic_op: LogicOp = LogicOp::Copy,
+    BLEND_ENABLE blend_enable: [bool; MAX_COLOR_ATTACHMENTS] = [false; MAX_COLOR_ATTACHMENTS],
+    BLEND blend: [Blend; MAX_COLOR_ATTACHMENTS] = Default::default(),
+    COLOR_WRITE_ENABLE color_write_enable: [bool; MAX_COLOR_ATTACHMENTS] = [true; MAX_COLOR_ATTACHMENTS],
     /// Red is bit 0.
     COLOR_WRITE_MASK color_write_mask: [u8; MAX_COLOR_ATTACHMENTS] = [0xf; MAX_COLOR_ATTACHMENTS],
     BLEND_CONSTANTS blend_constants: [f32; 4] = [0.0; 4],

@@ -9,13 +9,21 @@ use cranepipe_render::{BindPoint, IndexType};
 use super::CommandBuffer;
 use crate::descriptor::update::Template;
 use crate::descriptor::{DescriptorSet, PipelineLayout};
-use crate::ffi::{array, bytes, entry_points};
+use crate::ffi::{Object, array, bytes, entry_points};
 use crate::memory::{Buffer, rest};
 use crate::pipeline::Pipeline;
 use crate::pipeline::state::set_stride;
 
 fn bind_point(point: vk::PipelineBindPoint) -> BindPoint {
     if point == vk::PipelineBindPoint::COMPUTE { BindPoint::Compute } else { BindPoint::Graphics }
+}
+
+fn bind_points(stages: vk::ShaderStageFlags) -> impl Iterator<Item = vk::PipelineBindPoint> {
+    let points = [
+        (vk::ShaderStageFlags::ALL_GRAPHICS, vk::PipelineBindPoint::GRAPHICS),
+        (vk::ShaderStageFlags::COMPUTE, vk::PipelineBindPoint::COMPUTE),
+    ];
+    points.into_iter().filter_map(move |(own, point)| stages.intersects(own).then_some(point))
 }
 
 impl CommandBuffer {
@@ -103,13 +111,57 @@ entry_points!(
         commands.recorder.push_constants(offset, bytes(size as usize, data));
     }
 
+    fn vkCmdBindDescriptorSets2KHR(commands: &mut CommandBuffer, info: &vk::BindDescriptorSetsInfoKHR) {
+        for point in bind_points(info.stage_flags) {
+            vkCmdBindDescriptorSets(
+                commands,
+                point,
+                info.layout.get(),
+                info.first_set,
+                info.descriptor_set_count,
+                info.p_descriptor_sets.cast(),
+                info.dynamic_offset_count,
+                info.p_dynamic_offsets,
+            );
+        }
+    }
+
+    fn vkCmdPushDescriptorSet2KHR(commands: &mut CommandBuffer, info: &vk::PushDescriptorSetInfoKHR) {
+        let (layout, count, writes) = (info.layout.get(), info.descriptor_write_count, info.p_descriptor_writes);
+        for point in bind_points(info.stage_flags) {
+            vkCmdPushDescriptorSetKHR(commands, point, layout, info.set, count, writes);
+        }
+    }
+
+    fn vkCmdPushDescriptorSetWithTemplate2KHR(
+        commands: &mut CommandBuffer,
+        info: &vk::PushDescriptorSetWithTemplateInfoKHR,
+    ) {
+        let template = info.descriptor_update_template.get();
+        vkCmdPushDescriptorSetWithTemplateKHR(commands, template, info.layout.get(), info.set, info.p_data);
+    }
+
+    fn vkCmdPushConstants2KHR(commands: &mut CommandBuffer, info: &vk::PushConstantsInfoKHR) {
+        commands.recorder.push_constants(info.offset, bytes(info.size as usize, info.p_values));
+    }
+
     fn vkCmdBindIndexBuffer(commands: &mut CommandBuffer, buffer: Option<&Buffer>, offset: u64, ty: vk::IndexType) {
+        vkCmdBindIndexBuffer2KHR(commands, buffer, offset, vk::WHOLE_SIZE, ty);
+    }
+
+    fn vkCmdBindIndexBuffer2KHR(
+        commands: &mut CommandBuffer,
+        buffer: Option<&Buffer>,
+        offset: u64,
+        size: u64,
+        ty: vk::IndexType,
+    ) {
         let ty = match ty {
             vk::IndexType::UINT8_KHR => IndexType::U8,
             vk::IndexType::UINT16 => IndexType::U16,
             _ => IndexType::U32,
         };
-        commands.recorder.bind_index_buffer(rest(buffer, offset), ty);
+        commands.recorder.bind_index_buffer(rest(buffer, offset).slice(0, size), ty);
     }
 
     fn vkCmdBindVertexBuffers2(

@@ -20,6 +20,11 @@ impl CommandBuffer {
     }
 }
 
+/// Elements that lie `stride` bytes apart.
+unsafe fn strided<T>(count: u32, first: *const T, stride: u32) -> impl Iterator<Item = T> {
+    (0..count as usize).map(move |index| first.byte_add(index * stride as usize).read_unaligned())
+}
+
 entry_points!(
     fn vkCmdDraw(commands: &mut CommandBuffer, count: u32, instances: u32, first: u32, first_instance: u32) {
         commands.recorder.draw(Draw { indexed: false, count, first, vertex_offset: 0, instances, first_instance });
@@ -34,6 +39,53 @@ entry_points!(
         first_instance: u32,
     ) {
         commands.recorder.draw(Draw { indexed: true, count, first, vertex_offset, instances, first_instance });
+    }
+
+    fn vkCmdDrawMultiEXT(
+        commands: &mut CommandBuffer,
+        count: u32,
+        infos: *const vk::MultiDrawInfoEXT,
+        instances: u32,
+        first_instance: u32,
+        stride: u32,
+    ) {
+        let draw = |vk::MultiDrawInfoEXT { first_vertex: first, vertex_count: count }| Draw {
+            indexed: false,
+            count,
+            first,
+            vertex_offset: 0,
+            instances,
+            first_instance,
+        };
+        commands.recorder.draw_many(strided(count, infos, stride).map(draw).collect());
+    }
+
+    /// With a common offset, the elements may end before their own.
+    fn vkCmdDrawMultiIndexedEXT(
+        commands: &mut CommandBuffer,
+        count: u32,
+        infos: *const vk::MultiDrawIndexedInfoEXT,
+        instances: u32,
+        first_instance: u32,
+        stride: u32,
+        common_offset: Option<&i32>,
+    ) {
+        let draw = |first, count, vertex_offset| Draw {
+            indexed: true,
+            count,
+            first,
+            vertex_offset,
+            instances,
+            first_instance,
+        };
+        commands.recorder.draw_many(match common_offset {
+            Some(&offset) => strided::<[u32; 2]>(count, infos.cast(), stride)
+                .map(|[first, count]| draw(first, count, offset))
+                .collect(),
+            None => strided(count, infos, stride)
+                .map(|info| draw(info.first_index, info.index_count, info.vertex_offset))
+                .collect(),
+        });
     }
 
     fn vkCmdDrawIndirect(commands: &mut CommandBuffer, buffer: Option<&Buffer>, offset: u64, count: u32, stride: u32) {

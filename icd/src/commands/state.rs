@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 
 use super::CommandBuffer;
 use crate::ffi::{array, entry_points, listed};
-use crate::pipeline::state::{rect, set_vertex_input, stencil_ops, viewport};
+use crate::pipeline::state::{blend, rect, set_attachments, set_vertex_input, stencil_ops, viewport};
 use crate::sampler::compare_op;
 
 fn set_faces<T: Copy>(pair: &mut [T; 2], faces: Faces, value: T) {
@@ -144,8 +144,88 @@ entry_points!(
         );
     }
 
-    /// This and the next come with their extension, but need features that are not offered.
-    fn vkCmdSetLogicOpEXT(commands: &mut CommandBuffer) {
+    fn vkCmdSetLogicOpEnableEXT(commands: &mut CommandBuffer, enable: Bool32) {
+        commands.recorder.dynamic_state().logic_op_enable = enable != FALSE;
+    }
+
+    fn vkCmdSetDepthClampEnableEXT(commands: &mut CommandBuffer, enable: Bool32) {
+        commands.recorder.dynamic_state().depth_clamp = enable != FALSE;
+    }
+
+    fn vkCmdSetDepthClipNegativeOneToOneEXT(commands: &mut CommandBuffer, enable: Bool32) {
+        commands.recorder.dynamic_state().negative_one_to_one = enable != FALSE;
+    }
+
+    fn vkCmdSetLineStippleEnableEXT(commands: &mut CommandBuffer, enable: Bool32) {
+        commands.recorder.dynamic_state().line_stipple_enable = enable != FALSE;
+    }
+
+    fn vkCmdSetAlphaToCoverageEnableEXT(commands: &mut CommandBuffer, enable: Bool32) {
+        commands.recorder.dynamic_state().alpha_to_coverage = enable != FALSE;
+    }
+
+    fn vkCmdSetAlphaToOneEnableEXT(commands: &mut CommandBuffer, enable: Bool32) {
+        commands.recorder.dynamic_state().alpha_to_one = enable != FALSE;
+    }
+
+    fn vkCmdSetDepthClipEnableEXT(commands: &mut CommandBuffer, enable: Bool32) {
+        commands.recorder.dynamic_state().depth_clip = Some(enable != FALSE);
+    }
+
+    fn vkCmdSetLogicOpEXT(commands: &mut CommandBuffer, op: i32) {
+        commands.recorder.dynamic_state().logic_op = listed(LogicOp::ALL, op);
+    }
+
+    fn vkCmdSetPolygonModeEXT(commands: &mut CommandBuffer, mode: i32) {
+        commands.recorder.dynamic_state().polygon_mode = listed(PolygonMode::ALL, mode);
+    }
+
+    fn vkCmdSetLineRasterizationModeEXT(commands: &mut CommandBuffer, mode: i32) {
+        commands.recorder.dynamic_state().line_mode = listed(LineMode::ALL, mode);
+    }
+
+    fn vkCmdSetProvokingVertexModeEXT(commands: &mut CommandBuffer, mode: vk::ProvokingVertexModeEXT) {
+        commands.recorder.dynamic_state().provoking_last = mode == vk::ProvokingVertexModeEXT::LAST_VERTEX;
+    }
+
+    fn vkCmdSetSampleMaskEXT(commands: &mut CommandBuffer, _samples: u32, mask: &u32) {
+        commands.recorder.dynamic_state().sample_mask = *mask;
+    }
+
+    fn vkCmdSetColorWriteEnableEXT(commands: &mut CommandBuffer, count: u32, enables: *const Bool32) {
+        let places = &mut commands.recorder.dynamic_state().color_write_enable;
+        set_attachments(places, 0, array(count, enables), |&enable| enable != FALSE);
+    }
+
+    fn vkCmdSetColorWriteMaskEXT(commands: &mut CommandBuffer, first: u32, count: u32, masks: *const u32) {
+        let places = &mut commands.recorder.dynamic_state().color_write_mask;
+        set_attachments(places, first, array(count, masks), |&mask| mask as u8);
+    }
+
+    fn vkCmdSetColorBlendEnableEXT(commands: &mut CommandBuffer, first: u32, count: u32, enables: *const Bool32) {
+        let places = &mut commands.recorder.dynamic_state().blend_enable;
+        set_attachments(places, first, array(count, enables), |&enable| enable != FALSE);
+    }
+
+    fn vkCmdSetColorBlendEquationEXT(
+        commands: &mut CommandBuffer,
+        first: u32,
+        count: u32,
+        equations: *const vk::ColorBlendEquationEXT,
+    ) {
+        set_attachments(&mut commands.recorder.dynamic_state().blend, first, array(count, equations), blend);
+    }
+
+    /// This and those below come with their extensions, but need features that are not offered.
+    fn vkCmdSetRasterizationSamplesEXT(commands: &mut CommandBuffer) {
+        commands.error = Some(vk::Result::ERROR_FEATURE_NOT_PRESENT);
+    }
+
+    fn vkCmdSetTessellationDomainOriginEXT(commands: &mut CommandBuffer) {
+        commands.error = Some(vk::Result::ERROR_FEATURE_NOT_PRESENT);
+    }
+
+    fn vkCmdSetRasterizationStreamEXT(commands: &mut CommandBuffer) {
         commands.error = Some(vk::Result::ERROR_FEATURE_NOT_PRESENT);
     }
 

@@ -3,32 +3,15 @@
 use std::ffi::c_void;
 
 use ash::vk;
-use cranepipe_texel::{Aspect, Resolve, Surface, Transfer};
+use cranepipe_texel::{Resolve, Surface, Transfer};
 
 use super::CommandBuffer;
 use super::rendering::clear_value;
 use crate::ffi::{Object, array, bytes, entry_points};
-use crate::image::{Image, aspects, extent, first_aspect};
+use crate::image::{Image, aspects};
 use crate::memory::{Buffer, rest};
+use crate::regions::Copier;
 use crate::sampler::filter;
-
-/// Layers and depth slices share the third coordinate, which lets 2D arrays and 3D images be copied into each other.
-fn origin(layers: &vk::ImageSubresourceLayers, offset: vk::Offset3D) -> [u32; 3] {
-    [offset.x as u32, offset.y as u32, (offset.z as u32).saturating_add(layers.base_array_layer)]
-}
-
-fn part(
-    image: &Image,
-    layers: &vk::ImageSubresourceLayers,
-    aspect: Aspect,
-    offset: vk::Offset3D,
-    size: [u32; 3],
-) -> Surface {
-    image
-        .texels()
-        .surface(aspect, layers.mip_level)
-        .region(origin(layers, offset), [size[0], size[1], size[2].max(layers.layer_count)])
-}
 
 /// The two versions of a region name their fields alike.
 macro_rules! newer {
@@ -37,70 +20,18 @@ macro_rules! newer {
     };
 }
 
-impl CommandBuffer {
-    /// Follows a copy from `source` into an image, since compressed ones are sampled from a decompressed plane.
-    fn decompress(
-        &mut self,
-        image: &Image,
-        layers: &vk::ImageSubresourceLayers,
-        offset: vk::Offset3D,
-        source: Surface,
-    ) {
-        let ([columns, rows, slices], [width, height]) = (source.blocks(), image.layout.shape().format.info().block);
-        let size = [columns * u32::from(width), rows * u32::from(height), slices];
-        if let Some(transfer) = image.texels().decompress_region(layers.mip_level, origin(layers, offset), size) {
-            self.recorder.transfer(transfer);
-        }
+impl Copier for CommandBuffer {
+    fn transfer(&mut self, transfer: Transfer) {
+        self.recorder.transfer(transfer);
     }
+}
 
+impl CommandBuffer {
     fn copy_buffer(&mut self, source: &Buffer, destination: &Buffer, region: &vk::BufferCopy2) {
         self.recorder.copy_buffer(
             source.range.slice(region.src_offset, region.size),
             rest(Some(destination), region.dst_offset),
         );
-    }
-
-    fn copy_image(
-        &mut self,
-        source: &Image,
-        destination: &Image,
-        region: &vk::ImageCopy2,
-        transfer: fn(Surface, Surface) -> Transfer,
-    ) {
-        let pairs =
-            aspects(region.src_subresource.aspect_mask).each().zip(aspects(region.dst_subresource.aspect_mask).each());
-        for (from, to) in pairs {
-            let [width, height, depth] = extent(region.extent);
-            let depth = if source.layout.shape().extent[2] > 1 { depth } else { 1 };
-            let source = part(source, &region.src_subresource, from, region.src_offset, [width, height, depth]);
-            self.recorder.transfer(transfer(
-                source,
-                part(destination, &region.dst_subresource, to, region.dst_offset, [u32::MAX; 3]),
-            ));
-            self.decompress(destination, &region.dst_subresource, region.dst_offset, source);
-        }
-    }
-
-    fn copy_texels(&mut self, buffer: &Buffer, image: &Image, region: &vk::BufferImageCopy2, to_image: bool) {
-        let aspect = first_aspect(region.image_subresource.aspect_mask);
-        let texels = part(image, &region.image_subresource, aspect, region.image_offset, extent(region.image_extent));
-        let memory = rest(Some(buffer), region.buffer_offset);
-        let rows = Surface::in_buffer(
-            memory.base,
-            texels.format,
-            texels.extent,
-            region.buffer_row_length,
-            region.buffer_image_height,
-        );
-        if rows.span() > memory.size {
-            return;
-        }
-        if to_image {
-            self.recorder.transfer(Transfer::copy(rows, texels));
-            self.decompress(image, &region.image_subresource, region.image_offset, rows);
-        } else {
-            self.recorder.transfer(Transfer::copy(texels, rows));
-        }
     }
 
     fn blit(&mut self, source: &Image, destination: &Image, region: &vk::ImageBlit2, mode: vk::Filter) {
@@ -208,7 +139,7 @@ entry_points!(
 
     fn vkCmdCopyBufferToImage2(commands: &mut CommandBuffer, info: &vk::CopyBufferToImageInfo2) {
         for region in array(info.region_count, info.p_regions) {
-            commands.copy_texels(info.src_buffer.get(), info.dst_image.get(), region, true);
+            commands.copy_texels(info.src_buffer.get().range, info.dst_image.get(), region, true);
         }
     }
 
@@ -221,12 +152,12 @@ entry_points!(
         regions: *const vk::BufferImageCopy,
     ) {
         buffer_image_regions(array(count, regions))
-            .for_each(|region| commands.copy_texels(buffer, image, &region, true));
+            .for_each(|region| commands.copy_texels(buffer.range, image, &region, true));
     }
 
     fn vkCmdCopyImageToBuffer2(commands: &mut CommandBuffer, info: &vk::CopyImageToBufferInfo2) {
         for region in array(info.region_count, info.p_regions) {
-            commands.copy_texels(info.dst_buffer.get(), info.src_image.get(), region, false);
+            commands.copy_texels(info.dst_buffer.get().range, info.src_image.get(), region, false);
         }
     }
 
@@ -239,7 +170,7 @@ entry_points!(
         regions: *const vk::BufferImageCopy,
     ) {
         buffer_image_regions(array(count, regions))
-            .for_each(|region| commands.copy_texels(buffer, image, &region, false));
+            .for_each(|region| commands.copy_texels(buffer.range, image, &region, false));
     }
 
     fn vkCmdBlitImage2(commands: &mut CommandBuffer, info: &vk::BlitImageInfo2) {

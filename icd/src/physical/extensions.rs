@@ -46,12 +46,16 @@ pub const INSTANCE: &[Extension] = extensions! {
 
 pub const DEVICE: &[Extension] = extensions! {
     ext::_4444_formats,
+    ext::attachment_feedback_loop_layout,
     ext::border_color_swizzle,
+    ext::calibrated_timestamps [GetPhysicalDeviceCalibrateableTimeDomains GetCalibratedTimestamps],
+    ext::color_write_enable [CmdSetColorWriteEnable],
     ext::conditional_rendering [CmdBeginConditionalRendering CmdEndConditionalRendering],
     ext::custom_border_color,
     ext::depth_clip_control,
     ext::depth_clip_enable,
     ext::descriptor_indexing,
+    ext::dynamic_rendering_unused_attachments,
     ext::extended_dynamic_state [
         CmdSetCullMode CmdSetFrontFace CmdSetPrimitiveTopology CmdSetViewportWithCount CmdSetScissorWithCount
         CmdBindVertexBuffers2 CmdSetDepthTestEnable CmdSetDepthWriteEnable CmdSetDepthCompareOp
@@ -61,7 +65,17 @@ pub const DEVICE: &[Extension] = extensions! {
         CmdSetRasterizerDiscardEnable CmdSetDepthBiasEnable CmdSetPrimitiveRestartEnable CmdSetLogicOp
         CmdSetPatchControlPoints
     ],
+    ext::extended_dynamic_state3 [
+        CmdSetDepthClampEnable CmdSetPolygonMode CmdSetRasterizationSamples CmdSetSampleMask CmdSetAlphaToCoverageEnable
+        CmdSetAlphaToOneEnable CmdSetLogicOpEnable CmdSetColorBlendEnable CmdSetColorBlendEquation CmdSetColorWriteMask
+        CmdSetTessellationDomainOrigin CmdSetRasterizationStream CmdSetDepthClipEnable CmdSetProvokingVertexMode
+        CmdSetLineRasterizationMode CmdSetLineStippleEnable CmdSetDepthClipNegativeOneToOne
+    ],
+    ext::external_memory_host [GetMemoryHostPointerProperties],
     ext::graphics_pipeline_library,
+    ext::host_image_copy [
+        CopyMemoryToImage CopyImageToMemory CopyImageToImage TransitionImageLayout GetImageSubresourceLayout2
+    ],
     ext::host_query_reset [ResetQueryPool],
     ext::image_2d_view_of_3d,
     ext::image_robustness,
@@ -69,15 +83,21 @@ pub const DEVICE: &[Extension] = extensions! {
     ext::inline_uniform_block,
     ext::line_rasterization [CmdSetLineStipple],
     ext::load_store_op_none,
+    ext::multi_draw [CmdDrawMulti CmdDrawMultiIndexed],
+    ext::nested_command_buffer,
     ext::pipeline_creation_cache_control,
     ext::pipeline_creation_feedback,
+    ext::pipeline_robustness,
     ext::primitive_topology_list_restart,
     ext::private_data [CreatePrivateDataSlot DestroyPrivateDataSlot SetPrivateData GetPrivateData],
     ext::provoking_vertex,
+    ext::queue_family_foreign,
     ext::robustness2,
     ext::sampler_filter_minmax,
     ext::scalar_block_layout,
     ext::separate_stencil_usage,
+    ext::shader_atomic_float,
+    ext::shader_atomic_float2,
     ext::shader_demote_to_helper_invocation,
     ext::shader_stencil_export,
     ext::shader_viewport_index_layer,
@@ -86,12 +106,16 @@ pub const DEVICE: &[Extension] = extensions! {
     ext::tooling_info [GetPhysicalDeviceToolProperties],
     ext::vertex_attribute_divisor,
     ext::vertex_input_dynamic_state [CmdSetVertexInput],
+    google::decorate_string,
+    google::hlsl_functionality1,
+    google::user_type,
     khr::_16bit_storage,
     khr::_8bit_storage,
     khr::bind_memory2 [BindBufferMemory2 BindImageMemory2],
     khr::buffer_device_address [
         GetBufferDeviceAddress GetBufferOpaqueCaptureAddress GetDeviceMemoryOpaqueCaptureAddress
     ],
+    khr::calibrated_timestamps [GetPhysicalDeviceCalibrateableTimeDomains GetCalibratedTimestamps],
     khr::copy_commands2 [
         CmdCopyBuffer2 CmdCopyImage2 CmdCopyBufferToImage2 CmdCopyImageToBuffer2 CmdBlitImage2 CmdResolveImage2
     ],
@@ -114,12 +138,21 @@ pub const DEVICE: &[Extension] = extensions! {
     ],
     khr::image_format_list,
     khr::imageless_framebuffer,
+    khr::incremental_present,
+    khr::index_type_uint8,
+    khr::line_rasterization [CmdSetLineStipple],
+    khr::load_store_op_none,
     khr::maintenance1 [TrimCommandPool],
     khr::maintenance2,
     khr::maintenance3 [GetDescriptorSetLayoutSupport],
     khr::maintenance4 [
         GetDeviceBufferMemoryRequirements GetDeviceImageMemoryRequirements GetDeviceImageSparseMemoryRequirements
     ],
+    khr::maintenance5 [
+        CmdBindIndexBuffer2 GetRenderingAreaGranularity GetDeviceImageSubresourceLayout GetImageSubresourceLayout2
+    ],
+    khr::maintenance6 [CmdBindDescriptorSets2 CmdPushConstants2 CmdPushDescriptorSet2 CmdPushDescriptorSetWithTemplate2],
+    khr::map_memory2 [MapMemory2 UnmapMemory2],
     khr::multiview,
     khr::pipeline_library,
     khr::push_descriptor [CmdPushDescriptorSet CmdPushDescriptorSetWithTemplate],
@@ -145,6 +178,7 @@ pub const DEVICE: &[Extension] = extensions! {
     ],
     khr::timeline_semaphore [GetSemaphoreCounterValue WaitSemaphores SignalSemaphore],
     khr::uniform_buffer_standard_layout,
+    khr::vertex_attribute_divisor,
     khr::vulkan_memory_model,
     khr::zero_initialize_workgroup_memory,
 };
@@ -177,10 +211,14 @@ impl Enabled {
         names.iter().map(find).collect::<Result<_>>().map(Enabled)
     }
 
+    pub fn contains(&self, name: &CStr) -> bool {
+        self.0.contains(&name)
+    }
+
     /// False for an entry point of one of the `offered` extensions that is not enabled.
     pub fn offer(&self, name: &str, offered: &[Extension]) -> bool {
         provider(name)
-            .is_none_or(|needed| self.0.contains(&needed.name) || offered.iter().all(|other| other.name != needed.name))
+            .is_none_or(|needed| self.contains(needed.name) || offered.iter().all(|other| other.name != needed.name))
     }
 }
 

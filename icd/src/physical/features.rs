@@ -169,7 +169,49 @@ features! {
         PhysicalDeviceMaintenance4Features from maintenance4,
     ]
     PhysicalDeviceExtendedDynamicStateFeaturesEXT { extended_dynamic_state }
-    PhysicalDeviceExtendedDynamicState2FeaturesEXT { extended_dynamic_state2 }
+    PhysicalDeviceExtendedDynamicState2FeaturesEXT { extended_dynamic_state2, extended_dynamic_state2_logic_op }
+    PhysicalDeviceExtendedDynamicState3FeaturesEXT {
+        extended_dynamic_state3_depth_clamp_enable,
+        extended_dynamic_state3_polygon_mode,
+        extended_dynamic_state3_sample_mask,
+        extended_dynamic_state3_alpha_to_coverage_enable,
+        extended_dynamic_state3_alpha_to_one_enable,
+        extended_dynamic_state3_logic_op_enable,
+        extended_dynamic_state3_color_blend_enable,
+        extended_dynamic_state3_color_blend_equation,
+        extended_dynamic_state3_color_write_mask,
+        extended_dynamic_state3_depth_clip_enable,
+        extended_dynamic_state3_provoking_vertex_mode,
+        extended_dynamic_state3_line_rasterization_mode,
+        extended_dynamic_state3_line_stipple_enable,
+        extended_dynamic_state3_depth_clip_negative_one_to_one,
+    }
+    PhysicalDeviceAttachmentFeedbackLoopLayoutFeaturesEXT { attachment_feedback_loop_layout }
+    PhysicalDeviceColorWriteEnableFeaturesEXT { color_write_enable }
+    PhysicalDeviceDynamicRenderingUnusedAttachmentsFeaturesEXT { dynamic_rendering_unused_attachments }
+    PhysicalDeviceHostImageCopyFeaturesEXT { host_image_copy }
+    PhysicalDeviceMaintenance5FeaturesKHR { maintenance5 }
+    PhysicalDeviceMaintenance6FeaturesKHR { maintenance6 }
+    PhysicalDeviceMultiDrawFeaturesEXT { multi_draw }
+    PhysicalDeviceNestedCommandBufferFeaturesEXT {
+        nested_command_buffer,
+        nested_command_buffer_rendering,
+        nested_command_buffer_simultaneous_use,
+    }
+    PhysicalDevicePipelineRobustnessFeaturesEXT { pipeline_robustness }
+    PhysicalDeviceShaderAtomicFloatFeaturesEXT {
+        shader_buffer_float32_atomics,
+        shader_buffer_float32_atomic_add,
+        shader_shared_float32_atomics,
+        shader_shared_float32_atomic_add,
+        shader_image_float32_atomics,
+        shader_image_float32_atomic_add,
+    }
+    PhysicalDeviceShaderAtomicFloat2FeaturesEXT {
+        shader_buffer_float32_atomic_min_max,
+        shader_shared_float32_atomic_min_max,
+        shader_image_float32_atomic_min_max,
+    }
     PhysicalDeviceConditionalRenderingFeaturesEXT { conditional_rendering, inherited_conditional_rendering }
     PhysicalDeviceCustomBorderColorFeaturesEXT { custom_border_colors, custom_border_color_without_format }
     PhysicalDeviceDepthClipControlFeaturesEXT { depth_clip_control }

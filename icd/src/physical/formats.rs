@@ -6,6 +6,7 @@ use cranepipe_texel::{Aspects, Capabilities as Can, Format, MAX_IMAGE_BYTES};
 use super::PhysicalDevice;
 use super::properties::{MAX_IMAGE_EXTENT, MAX_IMAGE_EXTENT_3D, MAX_IMAGE_LAYERS, SAMPLE_COUNTS};
 use crate::ffi::{Result, entry_points, find, find_mut};
+use crate::memory::{HOST_MEMORY, external_properties};
 
 const NOT_SUPPORTED: vk::Result = vk::Result::ERROR_FORMAT_NOT_SUPPORTED;
 
@@ -31,7 +32,8 @@ fn image_features(format: vk::Format, tiling: vk::ImageTiling) -> Feature {
         true => Feature::SAMPLED_IMAGE_DEPTH_COMPARISON,
         false => Feature::empty(),
     };
-    let sampled = Feature::SAMPLED_IMAGE | Feature::TRANSFER_SRC | Feature::TRANSFER_DST | Feature::BLIT_SRC | compare;
+    let transfers = Feature::TRANSFER_SRC | Feature::TRANSFER_DST | Feature::HOST_IMAGE_TRANSFER_EXT;
+    let sampled = Feature::SAMPLED_IMAGE | transfers | Feature::BLIT_SRC | compare;
     let rules = [
         (Can::SAMPLED, sampled),
         (Can::FILTER, Feature::SAMPLED_IMAGE_FILTER_LINEAR | Feature::SAMPLED_IMAGE_FILTER_MINMAX),
@@ -59,12 +61,12 @@ fn buffer_features(format: vk::Format) -> Feature {
 fn usages(features: Feature) -> Usage {
     let attachment = Feature::COLOR_ATTACHMENT | Feature::DEPTH_STENCIL_ATTACHMENT;
     let rules = [
-        (Feature::TRANSFER_SRC, Usage::TRANSFER_SRC | Usage::TRANSFER_DST),
+        (Feature::TRANSFER_SRC, Usage::TRANSFER_SRC | Usage::TRANSFER_DST | Usage::HOST_TRANSFER_EXT),
         (Feature::SAMPLED_IMAGE, Usage::SAMPLED),
         (Feature::STORAGE_IMAGE, Usage::STORAGE),
         (Feature::COLOR_ATTACHMENT, Usage::COLOR_ATTACHMENT),
         (Feature::DEPTH_STENCIL_ATTACHMENT, Usage::DEPTH_STENCIL_ATTACHMENT),
-        (attachment, Usage::INPUT_ATTACHMENT | Usage::TRANSIENT_ATTACHMENT),
+        (attachment, Usage::INPUT_ATTACHMENT | Usage::TRANSIENT_ATTACHMENT | Usage::ATTACHMENT_FEEDBACK_LOOP_EXT),
     ];
     rules.into_iter().filter(|rule| features.intersects(rule.0)).fold(Usage::empty(), |all, rule| all | rule.1)
 }
@@ -81,18 +83,21 @@ fn extended_usages(format: Format, info: &vk::PhysicalDeviceImageFormatInfo2) ->
     usages.fold(Usage::empty(), |all, usage| all | usage)
 }
 
+unsafe fn handle_type(info: &vk::PhysicalDeviceImageFormatInfo2) -> vk::ExternalMemoryHandleTypeFlags {
+    find::<vk::PhysicalDeviceExternalImageFormatInfo>(info).map(|external| external.handle_type).unwrap_or_default()
+}
+
 unsafe fn image_properties(info: &vk::PhysicalDeviceImageFormatInfo2) -> Result<vk::ImageFormatProperties> {
     use vk::ImageCreateFlags as Flags;
     let (format, features) = (format(info.format)?, image_features(info.format, info.tiling));
     let allowed =
         if info.flags.contains(Flags::EXTENDED_USAGE) { extended_usages(format, info) } else { usages(features) };
     let stencil = find::<vk::ImageStencilUsageCreateInfo>(info).map_or(info.usage, |stencil| stencil.stencil_usage);
-    let external = find::<vk::PhysicalDeviceExternalImageFormatInfo>(info);
     let unsupported = Flags::SPARSE_BINDING | Flags::SPARSE_RESIDENCY | Flags::SPARSE_ALIASED | Flags::PROTECTED;
     if features.is_empty()
         || !allowed.contains(info.usage | stencil)
         || info.flags.intersects(unsupported)
-        || external.is_some_and(|external| !external.handle_type.is_empty())
+        || !HOST_MEMORY.contains(handle_type(info))
         || (format.info().is_compressed() && info.ty == vk::ImageType::TYPE_1D)
         || (format.info().aspects != Aspects::COLOR && info.ty == vk::ImageType::TYPE_3D)
     {
@@ -149,7 +154,10 @@ entry_points!(
         let properties = image_properties(info);
         out.image_format_properties = properties.unwrap_or_default();
         if let Some(external) = find_mut::<vk::ExternalImageFormatProperties>(out) {
-            external.external_memory_properties = vk::ExternalMemoryProperties::default();
+            external.external_memory_properties = external_properties(handle_type(info));
+        }
+        if let Some(copies) = find_mut::<vk::HostImageCopyDevicePerformanceQueryEXT>(out) {
+            *copies = copies.optimal_device_access(true).identical_memory_layout(true);
         }
         properties.map(drop)
     }

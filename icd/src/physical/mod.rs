@@ -10,15 +10,24 @@ use std::ffi::c_char;
 
 use ash::vk;
 
-use crate::ffi::{LoaderData, Result, entry_points, enumerate, enumerate_with};
+use crate::ffi::{LoaderData, Result, entry_points, enumerate, enumerate_with, find_mut};
+use crate::host_copy::LAYOUTS;
+use crate::memory::external_properties;
 
 pub const API_VERSION: u32 = vk::make_api_version(0, 1, 3, vk::HEADER_VERSION);
 pub const QUEUE_COUNT: u32 = 1;
 
-#[derive(Default)]
 #[repr(C)]
 pub struct PhysicalDevice {
     loader: LoaderData,
+    /// The version that the application asked its instance for.
+    pub api_version: u32,
+}
+
+impl PhysicalDevice {
+    pub fn new(api_version: u32) -> PhysicalDevice {
+        PhysicalDevice { loader: LoaderData::default(), api_version }
+    }
 }
 
 fn queue_family() -> vk::QueueFamilyProperties {
@@ -66,6 +75,12 @@ entry_points!(
     fn vkGetPhysicalDeviceProperties2(_gpu: &PhysicalDevice, out: &mut vk::PhysicalDeviceProperties2) {
         out.properties = properties::core();
         properties::structures().fill(out);
+        if let Some(copies) = find_mut::<vk::PhysicalDeviceHostImageCopyPropertiesEXT>(out) {
+            enumerate(&LAYOUTS, &mut copies.copy_src_layout_count, copies.p_copy_src_layouts).ok();
+            enumerate(&LAYOUTS, &mut copies.copy_dst_layout_count, copies.p_copy_dst_layouts).ok();
+            (copies.optimal_tiling_layout_uuid, copies.identical_memory_type_requirements) =
+                (properties::uuid(), vk::TRUE);
+        }
     }
 
     fn vkGetPhysicalDeviceProperties(_gpu: &PhysicalDevice, out: &mut vk::PhysicalDeviceProperties) {
@@ -113,8 +128,7 @@ entry_points!(
         info: &vk::PhysicalDeviceExternalBufferInfo,
         out: &mut vk::ExternalBufferProperties,
     ) {
-        out.external_memory_properties =
-            vk::ExternalMemoryProperties::default().compatible_handle_types(info.handle_type);
+        out.external_memory_properties = external_properties(info.handle_type);
     }
 
     fn vkGetPhysicalDeviceExternalFenceProperties(

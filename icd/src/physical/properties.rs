@@ -3,6 +3,7 @@
 use std::ffi::c_char;
 
 use ash::vk::{self, TRUE};
+use cranepipe_render::Memory;
 use cranepipe_render::limits::*;
 use cranepipe_texel::{MAX_ANISOTROPY, MAX_LOD_BIAS};
 
@@ -13,11 +14,11 @@ pub const MAX_IMAGE_EXTENT: u32 = MAX_FRAMEBUFFER_SIZE;
 pub const MAX_IMAGE_EXTENT_3D: u32 = 4096;
 pub const MAX_IMAGE_LAYERS: u32 = 2048;
 pub const MAX_DESCRIPTORS: u32 = 1 << 20;
-pub const MAX_INLINE_BLOCK: u32 = 1 << 16;
+pub const MAX_INLINE_BLOCK: u32 = 1 << 20;
 pub const MAX_ALLOCATION: u64 = 1 << 40;
 pub const BUFFER_ALIGNMENT: u64 = 16;
 pub const SAMPLE_COUNTS: vk::SampleCountFlags = vk::SampleCountFlags::from_raw(1 | MAX_SAMPLES as u32);
-const MAX_DYNAMIC_BUFFERS: u32 = 256;
+const MAX_DYNAMIC_BUFFERS: u32 = MAX_DESCRIPTORS / 2;
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 
 /// Khronos has given the driver no ids, so both are zero.
@@ -29,7 +30,7 @@ pub fn text<const N: usize>(bytes: &[u8]) -> [c_char; N] {
     std::array::from_fn(|index| bytes.get(index).map_or(0, |&byte| byte as c_char))
 }
 
-fn uuid() -> [u8; vk::UUID_SIZE] {
+pub fn uuid() -> [u8; vk::UUID_SIZE] {
     text(format!("cranepipe {VERSION}").as_bytes()).map(|byte: c_char| byte as u8)
 }
 
@@ -110,8 +111,8 @@ pub fn limits() -> vk::PhysicalDeviceLimits {
         max_texel_offset: 31,
         min_texel_gather_offset: -32,
         max_texel_gather_offset: 31,
-        min_interpolation_offset: -0.5,
-        max_interpolation_offset: 0.5,
+        min_interpolation_offset: -2.0,
+        max_interpolation_offset: 2.0,
         sub_pixel_interpolation_offset_bits: SUBPIXEL_BITS,
         max_framebuffer_width: MAX_IMAGE_EXTENT,
         max_framebuffer_height: MAX_IMAGE_EXTENT,
@@ -136,7 +137,7 @@ pub fn limits() -> vk::PhysicalDeviceLimits {
         point_size_range: [1.0, MAX_POINT_SIZE],
         line_width_range: [1.0, MAX_LINE_WIDTH],
         point_size_granularity: 0.125,
-        line_width_granularity: 0.125,
+        line_width_granularity: 2.0 / (1 << SUBPIXEL_BITS) as f32,
         strict_lines: TRUE,
         standard_sample_locations: TRUE,
         optimal_buffer_copy_offset_alignment: 1,
@@ -147,7 +148,7 @@ pub fn limits() -> vk::PhysicalDeviceLimits {
 }
 
 pub(super) fn structures() -> Structures {
-    use vk::{ResolveModeFlags as Resolve, ShaderStageFlags as Stages};
+    use vk::{PipelineRobustnessBufferBehaviorEXT as Buffers, ResolveModeFlags as Resolve, ShaderStageFlags as Stages};
     const EVERY_CORE_SUBGROUP_OPERATION: u32 = 0xff;
     structures! {
         PhysicalDeviceVulkan11Properties {
@@ -174,6 +175,12 @@ pub(super) fn structures() -> Structures {
             driver_info: text(VERSION.as_bytes()),
             denorm_behavior_independence: vk::ShaderFloatControlsIndependence::NONE,
             rounding_mode_independence: vk::ShaderFloatControlsIndependence::NONE,
+            shader_signed_zero_inf_nan_preserve_float16: TRUE,
+            shader_signed_zero_inf_nan_preserve_float32: TRUE,
+            shader_signed_zero_inf_nan_preserve_float64: TRUE,
+            shader_rounding_mode_rte_float16: TRUE,
+            shader_rounding_mode_rte_float32: TRUE,
+            shader_rounding_mode_rte_float64: TRUE,
             max_update_after_bind_descriptors_in_all_pools: u32::MAX,
             robust_buffer_access_update_after_bind: TRUE,
             max_per_stage_descriptor_update_after_bind_samplers: MAX_DESCRIPTORS,
@@ -217,7 +224,7 @@ pub(super) fn structures() -> Structures {
             max_per_stage_descriptor_update_after_bind_inline_uniform_blocks: 32,
             max_descriptor_set_inline_uniform_blocks: 32,
             max_descriptor_set_update_after_bind_inline_uniform_blocks: 32,
-            max_inline_uniform_total_size: 32 * MAX_INLINE_BLOCK,
+            max_inline_uniform_total_size: 64 * MAX_INLINE_BLOCK,
             storage_texel_buffer_offset_alignment_bytes: BUFFER_ALIGNMENT,
             storage_texel_buffer_offset_single_texel_alignment: TRUE,
             uniform_texel_buffer_offset_alignment_bytes: BUFFER_ALIGNMENT,
@@ -231,6 +238,25 @@ pub(super) fn structures() -> Structures {
             PhysicalDeviceMaintenance4Properties from max_buffer_size,
         ]
         PhysicalDeviceCustomBorderColorPropertiesEXT { max_custom_border_color_samplers: MAX_DESCRIPTORS }
+        PhysicalDeviceExtendedDynamicState3PropertiesEXT { dynamic_primitive_topology_unrestricted: TRUE }
+        PhysicalDeviceExternalMemoryHostPropertiesEXT { min_imported_host_pointer_alignment: Memory::ALIGNMENT as u64 }
+        PhysicalDeviceMaintenance5PropertiesKHR { depth_stencil_swizzle_one_support: TRUE, polygon_mode_point_size: TRUE }
+        PhysicalDeviceMaintenance6PropertiesKHR {
+            block_texel_view_compatible_multiple_layers: TRUE,
+            max_combined_image_sampler_descriptor_count: 1,
+        }
+        PhysicalDeviceMultiDrawPropertiesEXT { max_multi_draw_count: u32::MAX }
+        PhysicalDeviceNestedCommandBufferPropertiesEXT { max_command_buffer_nesting_level: 64 }
+        PhysicalDevicePipelineRobustnessPropertiesEXT {
+            default_robustness_storage_buffers: Buffers::ROBUST_BUFFER_ACCESS_2,
+            default_robustness_uniform_buffers: Buffers::ROBUST_BUFFER_ACCESS_2,
+            default_robustness_vertex_inputs: Buffers::ROBUST_BUFFER_ACCESS_2,
+            default_robustness_images: vk::PipelineRobustnessImageBehaviorEXT::ROBUST_IMAGE_ACCESS_2,
+        }
+        PhysicalDeviceVertexAttributeDivisorPropertiesKHR {
+            max_vertex_attrib_divisor: u32::MAX,
+            supports_non_zero_first_instance: TRUE,
+        }
         PhysicalDeviceGraphicsPipelineLibraryPropertiesEXT {
             graphics_pipeline_library_independent_interpolation_decoration: TRUE,
         }

@@ -82,9 +82,14 @@ fn created<T>(lookup: Lookup<T>, kind: fn(Arc<T>) -> Pipeline) -> Created {
     }
 }
 
+/// The wider flags in the chain take the place of a create-info's own.
+unsafe fn flags(info: &impl TaggedStructure, own: Flags) -> Flags {
+    find::<vk::PipelineCreateFlags2CreateInfoKHR>(info).map_or(own, |wide| Flags::from_raw(wide.flags.as_raw() as u32))
+}
+
 unsafe fn graphics(request: Request, info: &vk::GraphicsPipelineCreateInfo) -> Created {
     let parts = Parts::new(info)?;
-    if info.flags.contains(Flags::LIBRARY_KHR) {
+    if flags(info, info.flags).contains(Flags::LIBRARY_KHR) {
         Ok((Pipeline::Library(Box::new(parts)), false))
     } else {
         created(parts.link(request)?, Pipeline::Graphics)
@@ -107,16 +112,16 @@ unsafe fn create_each<I: TaggedStructure>(
     cache: Option<&PipelineCache>,
     infos: &[I],
     out: *mut vk::Pipeline,
-    flags: fn(&I) -> Flags,
+    own_flags: fn(&I) -> Flags,
     create: unsafe fn(Request, &I) -> Created,
 ) -> Result {
     let out = array_mut(infos.len() as u32, out);
     out.fill(vk::Pipeline::null());
     let mut outcome = Ok(());
     for (info, out) in infos.iter().zip(out) {
-        let started = Instant::now();
+        let (started, flags) = (Instant::now(), flags(info, own_flags(info)));
         let on_miss =
-            if flags(info).contains(Flags::FAIL_ON_PIPELINE_COMPILE_REQUIRED) { OnMiss::Fail } else { OnMiss::Compile };
+            if flags.contains(Flags::FAIL_ON_PIPELINE_COMPILE_REQUIRED) { OnMiss::Fail } else { OnMiss::Compile };
         match create(Request { device, cache, on_miss }, info) {
             Ok((pipeline, from_cache)) => {
                 *out = Owned::new(pipeline).release();
@@ -124,7 +129,7 @@ unsafe fn create_each<I: TaggedStructure>(
             }
             Err(code) => {
                 outcome = Err(outcome.err().map_or(code, |earlier: vk::Result| earlier.min(code)));
-                if flags(info).contains(Flags::EARLY_RETURN_ON_FAILURE) {
+                if flags.contains(Flags::EARLY_RETURN_ON_FAILURE) {
                     break;
                 }
             }

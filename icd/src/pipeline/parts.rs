@@ -29,7 +29,8 @@ fn fields(parts: Part) -> Dynamic {
     let stencil =
         D::STENCIL_TEST | D::STENCIL_OPS | D::STENCIL_COMPARE_MASK | D::STENCIL_WRITE_MASK | D::STENCIL_REFERENCE;
     let multisample = D::SAMPLES | D::SAMPLE_SHADING | D::SAMPLE_MASK | D::ALPHA_TO_COVERAGE | D::ALPHA_TO_ONE;
-    let output = multisample | D::LOGIC_OP | D::BLEND | D::COLOR_WRITE_MASK | D::BLEND_CONSTANTS;
+    let blend = D::LOGIC_OP_ENABLE | D::LOGIC_OP | D::BLEND_ENABLE | D::BLEND | D::BLEND_CONSTANTS;
+    let output = multisample | blend | D::COLOR_WRITE_ENABLE | D::COLOR_WRITE_MASK;
     let table = [
         (Part::VERTEX_INPUT_INTERFACE, input),
         (Part::PRE_RASTERIZATION_SHADERS, !(input | depth | stencil | output)),
@@ -43,7 +44,8 @@ impl Parts {
     pub unsafe fn new(info: &vk::GraphicsPipelineCreateInfo) -> Result<Parts> {
         let libraries = find::<vk::PipelineLibraryCreateInfoKHR>(info)
             .map_or(&[][..], |info| array(info.library_count, info.p_libraries));
-        let whole = libraries.is_empty() && !info.flags.contains(vk::PipelineCreateFlags::LIBRARY_KHR);
+        let whole =
+            libraries.is_empty() && !super::flags(info, info.flags).contains(vk::PipelineCreateFlags::LIBRARY_KHR);
         let unnamed = Part::from_raw(if whole { u32::MAX } else { 0 });
         let mut own = find::<vk::GraphicsPipelineLibraryCreateInfoEXT>(info).map_or(unnamed, |info| info.flags);
         let mut parts = Parts::default();
@@ -91,7 +93,7 @@ impl Parts {
         self.sets.iter_mut().zip(sets).filter(|(_, set)| set.is_some()).for_each(|(own, set)| own.clone_from(set));
     }
 
-    pub fn link(self, request: Request) -> Result<Lookup<GraphicsPipeline>> {
+    pub(super) fn link(self, request: Request) -> Result<Lookup<GraphicsPipeline>> {
         let vertex =
             self.vertex.ok_or_else(|| complain(vk::Result::ERROR_UNKNOWN, "a pipeline has no vertex shader"))?;
         let desc = GraphicsPipelineDesc {

@@ -32,6 +32,22 @@ const DYNAMIC: &[(D, Dynamic)] = &[
     (D::PRIMITIVE_TOPOLOGY, Dynamic::TOPOLOGY),
     (D::PRIMITIVE_RESTART_ENABLE, Dynamic::PRIMITIVE_RESTART),
     (D::RASTERIZER_DISCARD_ENABLE, Dynamic::RASTERIZER_DISCARD),
+    (D::LOGIC_OP_EXT, Dynamic::LOGIC_OP),
+    (D::LOGIC_OP_ENABLE_EXT, Dynamic::LOGIC_OP_ENABLE),
+    (D::COLOR_BLEND_ENABLE_EXT, Dynamic::BLEND_ENABLE),
+    (D::COLOR_BLEND_EQUATION_EXT, Dynamic::BLEND),
+    (D::COLOR_WRITE_ENABLE_EXT, Dynamic::COLOR_WRITE_ENABLE),
+    (D::COLOR_WRITE_MASK_EXT, Dynamic::COLOR_WRITE_MASK),
+    (D::DEPTH_CLAMP_ENABLE_EXT, Dynamic::DEPTH_CLAMP),
+    (D::DEPTH_CLIP_ENABLE_EXT, Dynamic::DEPTH_CLIP),
+    (D::DEPTH_CLIP_NEGATIVE_ONE_TO_ONE_EXT, Dynamic::NEGATIVE_ONE_TO_ONE),
+    (D::POLYGON_MODE_EXT, Dynamic::POLYGON_MODE),
+    (D::PROVOKING_VERTEX_MODE_EXT, Dynamic::PROVOKING_LAST),
+    (D::LINE_RASTERIZATION_MODE_EXT, Dynamic::LINE_MODE),
+    (D::LINE_STIPPLE_ENABLE_EXT, Dynamic::LINE_STIPPLE_ENABLE),
+    (D::SAMPLE_MASK_EXT, Dynamic::SAMPLE_MASK),
+    (D::ALPHA_TO_COVERAGE_ENABLE_EXT, Dynamic::ALPHA_TO_COVERAGE),
+    (D::ALPHA_TO_ONE_ENABLE_EXT, Dynamic::ALPHA_TO_ONE),
     (D::VERTEX_INPUT_BINDING_STRIDE, Dynamic::STRIDES),
     (D::VERTEX_INPUT_EXT, Dynamic::STRIDES.union(Dynamic::ATTRIBUTES)),
 ];
@@ -52,6 +68,23 @@ pub fn stencil_ops(
 ) -> StencilOps {
     let [fail, pass, depth_fail] = [fail, pass, depth_fail].map(|op| listed(StencilOp::ALL, op.as_raw()));
     StencilOps { fail, pass, depth_fail, compare: compare_op(compare) }
+}
+
+pub fn blend(info: &vk::ColorBlendEquationEXT) -> Blend {
+    let equation = |src: vk::BlendFactor, dst: vk::BlendFactor, op: vk::BlendOp| BlendEquation {
+        src: listed(BlendFactor::ALL, src.as_raw()),
+        dst: listed(BlendFactor::ALL, dst.as_raw()),
+        op: listed(BlendOp::ALL, op.as_raw()),
+    };
+    Blend {
+        color: equation(info.src_color_blend_factor, info.dst_color_blend_factor, info.color_blend_op),
+        alpha: equation(info.src_alpha_blend_factor, info.dst_alpha_blend_factor, info.alpha_blend_op),
+    }
+}
+
+/// Sets the entries of a state that each colour attachment has, from `first` on.
+pub fn set_attachments<T, I>(places: &mut [T], first: u32, items: &[I], convert: impl Fn(&I) -> T) {
+    places.iter_mut().skip(first as usize).zip(items).for_each(|(place, item)| *place = convert(item));
 }
 
 pub fn set_stride(state: &mut GraphicsState, binding: u32, stride: u64) {
@@ -112,7 +145,7 @@ pub unsafe fn read(
     if has_output {
         info.p_multisample_state.as_ref().inspect(|info| read_multisample(state, info));
         if attachments(info, has_output).0 {
-            info.p_color_blend_state.as_ref().inspect(|info| read_blend(state, info));
+            info.p_color_blend_state.as_ref().inspect(|info| read_blend(state, info, dynamic));
         }
     }
     parts
@@ -206,20 +239,28 @@ fn read_depth_stencil(state: &mut GraphicsState, info: &vk::PipelineDepthStencil
     state.stencil_reference = faces.map(|face| face.reference as u8);
 }
 
-unsafe fn read_blend(state: &mut GraphicsState, info: &vk::PipelineColorBlendStateCreateInfo) {
-    let equation = |src: vk::BlendFactor, dst: vk::BlendFactor, op: vk::BlendOp| BlendEquation {
-        src: listed(BlendFactor::ALL, src.as_raw()),
-        dst: listed(BlendFactor::ALL, dst.as_raw()),
-        op: listed(BlendOp::ALL, op.as_raw()),
-    };
-    state.logic_op = (info.logic_op_enable != FALSE).then(|| listed(LogicOp::ALL, info.logic_op.as_raw()));
+unsafe fn read_blend(state: &mut GraphicsState, info: &vk::PipelineColorBlendStateCreateInfo, dynamic: Dynamic) {
+    state.logic_op_enable = info.logic_op_enable != FALSE;
+    state.logic_op = listed(LogicOp::ALL, info.logic_op.as_raw());
     state.blend_constants = info.blend_constants;
-    let places = state.blend.iter_mut().zip(&mut state.color_write_mask);
-    for ((blend, mask), info) in places.zip(array(info.attachment_count, info.p_attachments)) {
-        *mask = info.color_write_mask.as_raw() as u8;
-        *blend = (info.blend_enable != FALSE).then(|| Blend {
-            color: equation(info.src_color_blend_factor, info.dst_color_blend_factor, info.color_blend_op),
-            alpha: equation(info.src_alpha_blend_factor, info.dst_alpha_blend_factor, info.alpha_blend_op),
-        });
+    if let Some(writes) = find::<vk::PipelineColorWriteCreateInfoEXT>(info) {
+        let enables = array(writes.attachment_count, writes.p_color_write_enables);
+        set_attachments(&mut state.color_write_enable, 0, enables, |&enable| enable != FALSE);
     }
+    if dynamic.contains(Dynamic::BLEND_ENABLE | Dynamic::BLEND | Dynamic::COLOR_WRITE_MASK) {
+        return;
+    }
+    let infos = array(info.attachment_count, info.p_attachments);
+    set_attachments(&mut state.color_write_mask, 0, infos, |info| info.color_write_mask.as_raw() as u8);
+    set_attachments(&mut state.blend_enable, 0, infos, |info| info.blend_enable != FALSE);
+    set_attachments(&mut state.blend, 0, infos, |info| {
+        blend(&vk::ColorBlendEquationEXT {
+            src_color_blend_factor: info.src_color_blend_factor,
+            dst_color_blend_factor: info.dst_color_blend_factor,
+            color_blend_op: info.color_blend_op,
+            src_alpha_blend_factor: info.src_alpha_blend_factor,
+            dst_alpha_blend_factor: info.dst_alpha_blend_factor,
+            alpha_blend_op: info.alpha_blend_op,
+        })
+    });
 }

@@ -141,21 +141,25 @@ impl ColorOutput {
             _ => (format, [0, 1, 2, 3]),
         };
         let blends = |blend: &Blend| {
-            state.logic_op.is_none() && !info.is_integer() && [blend.color, blend.alpha] != [REPLACE; 2]
+            state.blend_enable[attachment]
+                && !state.logic_op_enable
+                && !info.is_integer()
+                && [blend.color, blend.alpha] != [REPLACE; 2]
         };
         let [low, high] = blending_range(info).unwrap_or([f32::NEG_INFINITY, f32::INFINITY]);
         Some(ColorOutput {
             attachment,
             format,
             rows: rows.colors[attachment]
-                .filter(|_| written != [0; 4])
+                .filter(|_| written != [0; 4] && state.color_write_enable[attachment])
                 .map(|rows| order.map(|channel| rows[channel]))?,
             second_rows: rows.second_color.map(|rows| order.map(|channel| rows[channel])),
-            blend: state.blend[attachment].filter(blends),
+            blend: Some(state.blend[attachment]).filter(blends),
             constant: order.map(|channel| state.blend_constants[channel].clamp(low, high)),
-            logic: state
-                .logic_op
-                .filter(|_| !matches!(info.numeric, Numeric::Float | Numeric::SharedExponent | Numeric::Srgb)),
+            logic: Some(state.logic_op).filter(|_| {
+                state.logic_op_enable
+                    && !matches!(info.numeric, Numeric::Float | Numeric::SharedExponent | Numeric::Srgb)
+            }),
             write_mask: (written != all).then_some(written),
         })
     }
