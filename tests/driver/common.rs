@@ -1,5 +1,6 @@
 //! A small canvas to draw on, and comparisons with what should be there.
 
+use std::ffi::CStr;
 use std::path::PathBuf;
 use std::sync::Once;
 
@@ -31,6 +32,27 @@ pub fn gpu_with(options: Options) -> Gpu {
 
 pub fn gpu() -> Gpu {
     gpu_with(Options { validate: true, ..Options::default() })
+}
+
+pub fn gpu_1_3<T: vk::ExtendsDeviceCreateInfo>(features: &T, device_extensions: &[&CStr]) -> Gpu {
+    let features = Some(std::ptr::from_ref(features).cast());
+    gpu_with(Options {
+        validate: true,
+        api_version: vk::API_VERSION_1_3,
+        features,
+        device_extensions,
+        ..Options::default()
+    })
+}
+
+/// Runs one workgroup of a shader for Vulkan 1.2.
+pub fn run_workgroup(gpu: &Gpu, source: &str, sets: &[Set]) {
+    let source = format!("#version 460\n{source}");
+    let pipeline = gpu.compute(&glsl_with("comp", &source, &["--target-env", "vulkan1.2"]), sets);
+    gpu.run(|c| {
+        c.bind(&pipeline, sets);
+        c.dispatch([1; 3]);
+    });
 }
 
 /// A position in clip space, and a colour.

@@ -9,6 +9,7 @@ mod attachments;
 mod bad_input;
 mod common;
 mod compute;
+mod extensions;
 mod features_page;
 mod newer_versions;
 mod primitives;

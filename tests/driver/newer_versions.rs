@@ -1,31 +1,9 @@
-//! Vulkan 1.1 to 1.3, and extensions.
-
-use std::ffi::CStr;
+//! Vulkan 1.1 to 1.3, and the extensions that shape pipelines.
 
 use cranepipe_harness::ash::{Device, ext, khr};
 use cranepipe_harness::*;
 
 use crate::common::*;
-
-fn gpu_1_3<T: vk::ExtendsDeviceCreateInfo>(features: &T, device_extensions: &[&CStr]) -> Gpu {
-    let features = Some(std::ptr::from_ref(features).cast());
-    gpu_with(Options {
-        validate: true,
-        api_version: vk::API_VERSION_1_3,
-        features,
-        device_extensions,
-        ..Options::default()
-    })
-}
-
-fn dispatch(gpu: &Gpu, source: &str, sets: &[Set]) {
-    let source = format!("#version 460\n{source}");
-    let pipeline = gpu.compute(&glsl_with("comp", &source, &["--target-env", "vulkan1.2"]), sets);
-    gpu.run(|c| {
-        c.bind(&pipeline, sets);
-        c.dispatch([1; 3]);
-    });
-}
 
 #[test]
 fn dynamic_rendering_draws_each_view_across_a_suspended_pass() {
@@ -163,7 +141,7 @@ fn addresses_lead_each_invocation_to_its_own_buffer() {
         layout(buffer_reference, buffer_reference_align = 4) buffer Words { int v[]; };
         layout(binding = 0) buffer B { Words words[2]; }; layout(local_size_x = 4) in;
         void main() { int i = int(gl_LocalInvocationIndex); words[i % 2].v[i / 2] += i + 1; }";
-    dispatch(&gpu, source, &[gpu.set(&[Descriptor::Storage(gpu.buffer(&addresses))])]);
+    run_workgroup(&gpu, source, &[gpu.set(&[Descriptor::Storage(gpu.buffer(&addresses))])]);
     assert_eq!(buffers.map(|buffer| gpu.read::<i32>(buffer)), [[10, 11, 13], [20, 22, 24]]);
 }
 
@@ -178,7 +156,7 @@ fn subgroups_have_sixteen_invocations_and_wide_and_narrow_types_compute() {
             v[i] = ivec4(subgroupInclusiveAdd(1), int8_t(i) * int8_t(9), (int64_t(i) << 40) / (3l << 35), (1e12lf + i) - 1e12lf);
         }";
     let buffer = gpu.buffer(&[[0; 4]; 32]);
-    dispatch(&gpu, source, &[gpu.set(&[Descriptor::Storage(buffer)])]);
+    run_workgroup(&gpu, source, &[gpu.set(&[Descriptor::Storage(buffer)])]);
     assert_eq!(
         gpu.read::<[i32; 4]>(buffer),
         Vec::from_iter((0..32).map(|i| [i % 16 + 1, ((i * 9) as i8).into(), i * 32 / 3, i]))

@@ -43,7 +43,7 @@ fn run_cube(folder: &Path, program: &str) -> Command {
 }
 
 fn wait_until(what: &str, mut done: impl FnMut() -> bool) {
-    let deadline = Instant::now() + Duration::from_secs(60);
+    let deadline = Instant::now() + Duration::from_secs(30);
     while !done() {
         assert!(Instant::now() < deadline, "timed out before {what}");
         std::thread::sleep(Duration::from_millis(50));
@@ -150,11 +150,11 @@ fn vkcube_spins_under_weston() {
         command.env("XDG_RUNTIME_DIR", &runtime).env("WAYLAND_DISPLAY", "screen").current_dir(&folder);
         Running(command.stderr(Stdio::null()).spawn().expect("weston should be installed"))
     };
+    let settings = runtime.join("weston.ini");
+    fs::write(&settings, "[shell]\npanel-position=none\nstartup-animation=none\n").unwrap();
     let options =
-        "--backend=headless-backend.so --use-pixman --shell=kiosk-shell.so --no-config --debug --socket=screen";
-    let weston = start(
-        Command::new("weston").args(options.split(' ')).args([format!("--width={SIDE}"), format!("--height={SIDE}")]),
-    );
+        format!("--backend=headless-backend.so --use-pixman --debug --socket=screen --width={SIDE} --height={SIDE}");
+    let weston = start(Command::new("weston").args(options.split(' ')).arg(format!("--config={}", settings.display())));
     wait_until("weston listens", || runtime.join("screen").exists());
     let cube = start(&mut run_cube(&folder, "vkcube-wayland"));
     expect_spinning_cube(|| {
@@ -165,7 +165,11 @@ fn vkcube_spins_under_weston() {
         let mut bytes = vec![0; reader.output_buffer_size().unwrap()];
         let channels = reader.next_frame(&mut bytes).unwrap().color_type.samples();
         fs::remove_file(path).unwrap();
-        bytes.chunks(channels).map(|pixel| [pixel[2], pixel[1], pixel[0], 0]).collect()
+        // The screenshot takes the window's unused byte for alpha, and divides the colours by it.
+        let restored = |pixel: &[u8], channel: usize| {
+            (u32::from(pixel[channel]) * u32::from(*pixel.get(3).unwrap_or(&255)) / 255) as u8
+        };
+        bytes.chunks(channels).map(|pixel| [2, 1, 0, 0].map(|channel| restored(pixel, channel))).collect()
     });
     drop((cube, weston));
     fs::remove_dir_all(runtime).unwrap();
