@@ -9,7 +9,6 @@ use crate::reader::{Instruction, Instructions};
 use crate::translator::{Item, Translator};
 use crate::types::Handle;
 
-/// `Geometry` and `Tessellation` are here because fragment shaders declare them to read `Layer` and `PrimitiveId`.
 const CAPABILITIES: &[Capability] = {
     use Capability::*;
     &[
@@ -17,6 +16,10 @@ const CAPABILITIES: &[Capability] = {
         Shader,
         Geometry,
         Tessellation,
+        GeometryPointSize,
+        TessellationPointSize,
+        GeometryStreams,
+        TransformFeedback,
         Float16,
         Float64,
         Int8,
@@ -205,7 +208,7 @@ impl<'a> Translator<'a> {
             OriginUpperLeft | DepthReplacing | DepthGreater | DepthLess | DepthUnchanged | StencilRefReplacingEXT => {}
             SignedZeroInfNanPreserve => self.all_exact = true,
             RoundingModeRTE | SubgroupUniformControlFlowKHR | ContractionOff | LocalSizeHint | VecTypeHint => {}
-            mode => return Err(unsupported("execution mode", mode)),
+            mode => return self.primitive_mode(mode, inst),
         }
         Ok(())
     }

@@ -56,9 +56,10 @@ impl Decorations {
         let layout = matches!(decoration, BufferBlock | RowMajor | ArrayStride | MatrixStride | Offset);
         let place = matches!(decoration, BuiltIn | Location | Component | Index | Binding | DescriptorSet | SpecId);
         let qualifier = matches!(decoration, NoPerspective | Flat | Centroid | Sample | Invariant | NoContraction);
+        let of_primitives = matches!(decoration, Patch | Stream | XfbBuffer | XfbStride);
         let by_value = decoration == FuncParamAttr && value == spirv::FunctionParameterAttribute::ByVal as u32;
         let of_kernels = by_value || matches!(decoration, CPacked | SaturatedConversion | FPRoundingMode);
-        if (layout || place || qualifier || of_kernels) && !self.has(target, decoration) {
+        if (layout || place || qualifier || of_primitives || of_kernels) && !self.has(target, decoration) {
             self.0.entry(target).or_default().push((decoration, value));
         }
     }

@@ -40,6 +40,11 @@ const BUILTINS: &[(BuiltIn, Builtin, usize)] = &[
     (BuiltIn::GlobalInvocationId, Builtin::GlobalInvocationId, 3),
     (BuiltIn::SubgroupId, Builtin::SubgroupId, 1),
     (BuiltIn::SubgroupLocalInvocationId, Builtin::SubgroupLocalInvocationId, 1),
+    (BuiltIn::InvocationId, Builtin::InvocationId, 1),
+    (BuiltIn::PatchVertices, Builtin::PatchVertices, 1),
+    (BuiltIn::TessCoord, Builtin::TessCoord, 3),
+    (BuiltIn::TessLevelOuter, Builtin::TessLevelOuter, 4),
+    (BuiltIn::TessLevelInner, Builtin::TessLevelInner, 2),
 ];
 
 impl Translator<'_> {
@@ -72,15 +77,30 @@ impl Translator<'_> {
         Some(self.builder().vector(&scalars))
     }
 
-    /// The type of an input or output variable, and its interface unless its members have their own.
-    pub fn interface_type(&mut self, id: u32, ty: Ty) -> Result<(TypeId, Option<Interface>)> {
+    /// The type of an input or output variable, and its interface unless its members have their own. With `arrayed`,
+    /// what each vertex has of its own is inside an array of vertices.
+    pub fn interface_type(&mut self, id: u32, ty: Ty, arrayed: bool) -> Result<(TypeId, Option<Interface>)> {
         let variable = Target::from(id);
+        let per_vertex = match self.builtin(id) {
+            Some(builtin) => {
+                BUILTINS.iter().any(|entry| entry.0 == builtin && Port::Builtin(entry.1, 0).is_per_vertex())
+            }
+            None => {
+                ![variable, self.first_member(ty)].iter().any(|&target| self.decorations.has(target, Decoration::Patch))
+            }
+        };
+        if arrayed && per_vertex {
+            let Kind::Array(vertex, length) = self.types[ty].kind else {
+                return Err(Cause::Mistyped { id, expected: "an array with an element for each vertex" });
+            };
+            let (element, interface) = self.interface_type(id, vertex, false)?;
+            return Ok((self.shader.types.intern(DataType::Array { element, length, stride: 0 }), interface));
+        }
         let mut location = self.decorations.get(id, Decoration::Location);
         let block = self.types[ty].id;
         let Kind::Struct(types) = self.types[ty].kind.clone() else {
             // The elements of an array of blocks share their qualifiers, for which the first member's stand.
-            let first_member = Target(self.types[self.types.innermost(ty)].id, Some(0));
-            let interface = self.interface(variable, first_member, ty, &mut location)?;
+            let interface = self.interface(variable, self.first_member(ty), ty, &mut location)?;
             return Ok((self.data_type(ty, MatrixLayout::default())?, Some(interface)));
         };
         self.spend(types.len())?;
@@ -93,8 +113,19 @@ impl Translator<'_> {
         Ok((self.shader.types.intern(DataType::Struct { members }), None))
     }
 
+    pub fn first_member(&self, ty: Ty) -> Target {
+        Target(self.types[self.types.innermost(ty)].id, Some(0))
+    }
+
     /// Qualifiers come from `target` and from `also`. Moves `next_location` past the target.
-    fn interface(&self, target: Target, also: Target, ty: Ty, next_location: &mut Option<u32>) -> Result<Interface> {
+    pub fn interface(
+        &self,
+        target: Target,
+        also: Target,
+        ty: Ty,
+        next_location: &mut Option<u32>,
+    ) -> Result<Interface> {
+        let has = |decoration| self.decorations.has(target, decoration) || self.decorations.has(also, decoration);
         let port = if let Some(builtin) = self.builtin(target) {
             let found = BUILTINS.iter().find(|entry| entry.0 == builtin);
             let &(_, builtin, components) = found.ok_or_else(|| unsupported("built-in", builtin))?;
@@ -113,10 +144,10 @@ impl Translator<'_> {
             require(component == 0 || component.saturating_add(width) <= 4, "a component is outside its location")?;
             match self.decorations.get(target, Decoration::Index) {
                 Some(1) => Port::SecondColor { component: component as u8 },
+                _ if has(Decoration::Patch) => Port::Patch { location: location as u8, component: component as u8 },
                 _ => Port::Location { location: location as u8, component: component as u8 },
             }
         };
-        let has = |decoration| self.decorations.has(target, decoration) || self.decorations.has(also, decoration);
         let interpolation = match () {
             () if has(Decoration::Flat) => Interpolation::Flat,
             () if has(Decoration::NoPerspective) => Interpolation::Linear,
@@ -140,6 +171,6 @@ impl Translator<'_> {
     }
 }
 
-fn port_components(shape: Type) -> u32 {
+pub fn port_components(shape: Type) -> u32 {
     u32::from(shape.components) * u32::from(shape.bits).div_ceil(32)
 }

@@ -26,6 +26,7 @@ mod matrix;
 mod memory;
 mod module;
 mod object;
+mod primitives;
 mod reader;
 mod structure;
 mod subgroup;

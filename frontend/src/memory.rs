@@ -1,6 +1,6 @@
 //! Pointers, loads, stores, atomics and barriers.
 
-use cranepipe_ir::{self as ir, AluOp, AtomicOp, Mode, Stage, Type, Value, Values, Variable};
+use cranepipe_ir::{self as ir, AluOp, AtomicOp, Mode, Type, Value, Values, Variable};
 use spirv::{Op, Scope, StorageClass};
 
 use crate::error::{Cause, Result, require, unsupported};
@@ -166,7 +166,7 @@ impl Translator<'_> {
             _ => {
                 let waits = op == Op::ControlBarrier
                     && self.constant_u32(inst.word()?)? == Scope::Workgroup as u32
-                    && self.shader.stage == Stage::Compute;
+                    && self.shader.stage.has_barriers();
                 self.kernel.iter_mut().for_each(|kernel| kernel.sees_workgroups |= waits);
                 self.builder().inst(if waits { ir::Op::Barrier } else { ir::Op::Fence }, Type::VOID, &[]);
             }

@@ -44,6 +44,9 @@ impl EntryPoint {
     pub fn stage(&self) -> Option<Stage> {
         match self.model {
             ExecutionModel::Vertex => Some(Stage::Vertex),
+            ExecutionModel::TessellationControl => Some(Stage::TessControl),
+            ExecutionModel::TessellationEvaluation => Some(Stage::TessEvaluation),
+            ExecutionModel::Geometry => Some(Stage::Geometry),
             ExecutionModel::Fragment => Some(Stage::Fragment),
             ExecutionModel::GLCompute | ExecutionModel::Kernel => Some(Stage::Compute),
             _ => None,

@@ -129,6 +129,7 @@ impl Translator<'_> {
             Nop | Line | NoLine => Ok(()),
             _ if self.has_addresses && self.address_effect(op, inst)? => Ok(()),
             Store | CopyMemory | AtomicStore | ControlBarrier | MemoryBarrier => self.memory_effect(op, inst),
+            EmitVertex | EndPrimitive | EmitStreamVertex | EndStreamPrimitive => self.emit(op, inst),
             ImageWrite => self.image_write(inst),
             DemoteToHelperInvocation => self.end_invocation(cranepipe_ir::Op::Demote),
             ExtInst | ExtInstWithForwardRefsKHR if self.is_non_semantic(inst) => Ok(()),

@@ -33,8 +33,11 @@ impl Translator<'_> {
                 return Err(Cause::Id { id, expected: "a variable" });
             };
             let (class, pointee) = self.types.pointer(global.pointer)?;
-            if class == StorageClass::Output && global.initializer.is_some() {
-                self.global_pointer(id, global.clone())?;
+            if class == StorageClass::Output {
+                if global.initializer.is_some() {
+                    self.global_pointer(id, global.clone())?;
+                }
+                self.declare_captures(id, pointee)?;
             } else if class == StorageClass::Input && self.is_per_sample(id, pointee) {
                 self.shader.modes.sample_shading = true;
             }
@@ -102,7 +105,7 @@ impl Translator<'_> {
             name = self.name(block_id);
         }
         let (data_type, interface) = match mode {
-            Mode::Input | Mode::Output => self.interface_type(id, ty)?,
+            Mode::Input | Mode::Output => self.interface_type(id, ty, self.shader.stage.is_arrayed(mode))?,
             _ => (self.data_type(ty, MatrixLayout::default())?, None),
         };
         let decoration = |decoration| self.decorations.get(id, decoration).unwrap_or(0);

@@ -33,7 +33,21 @@ pub enum Builtin {
     GlobalInvocationId,
     SubgroupId,
     SubgroupLocalInvocationId,
+    /// In a tessellation control shader it is lowered to [`Builtin::SubgroupId`]: a subgroup is the same invocation of
+    /// several patches.
+    InvocationId,
+    PatchVertices,
+    TessCoord,
+    TessLevelOuter,
+    TessLevelInner,
+    /// In lowered form, how many vertices a geometry shader emitted.
+    EmittedVertices,
+    /// In lowered form, an emitted vertex's stream, plus `STREAMS << s` for each stream `s` that had an unfinished strip.
+    EmitTag,
 }
+
+/// The vertex streams of a geometry shader, and the buffers of transform feedback.
+pub const STREAMS: usize = 4;
 
 /// One 32-bit component of an input or output. Booleans cross it as 0 or 1.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, borsh::BorshSerialize, borsh::BorshDeserialize)]
@@ -48,6 +62,44 @@ pub enum Port {
     },
     /// A component of a built-in vector, or an element of a built-in array.
     Builtin(Builtin, u8),
+    /// A location that a whole patch has once.
+    Patch {
+        location: u8,
+        component: u8,
+    },
+}
+
+impl Port {
+    /// The port so many components further on.
+    #[must_use]
+    pub fn advanced(mut self, by: u32) -> Port {
+        match &mut self {
+            Port::Location { location, component } | Port::Patch { location, component } => {
+                let sum = component.saturating_add(by as u8);
+                (*location, *component) = (location.saturating_add(sum / 4), sum % 4);
+            }
+            Port::SecondColor { component } | Port::Builtin(_, component) => {
+                *component = component.saturating_add(by as u8)
+            }
+        }
+        self
+    }
+
+    /// The port of what follows a scalar or vector of so many words. Built-in arrays are compact.
+    #[must_use]
+    pub fn after(self, words: u32) -> Port {
+        self.advanced(if matches!(self, Port::Builtin(..)) { words } else { words.next_multiple_of(4) })
+    }
+
+    /// Whether each vertex of a primitive or patch has its own.
+    pub fn is_per_vertex(self) -> bool {
+        use Builtin::*;
+        matches!(self, Port::Location { .. } | Port::Builtin(Position | PointSize | ClipDistance | CullDistance, _))
+    }
+
+    pub fn is_per_patch(self) -> bool {
+        matches!(self, Port::Patch { .. } | Port::Builtin(Builtin::TessLevelOuter | Builtin::TessLevelInner, _))
+    }
 }
 
 /// `1.x` for a location, `Position.x` for a built-in. Past the fourth, an array's elements have their number.
@@ -55,6 +107,7 @@ impl std::fmt::Display for Port {
     fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
         let (name, component) = match *self {
             Port::Location { location, component } => (location.to_string(), component),
+            Port::Patch { location, component } => (format!("Patch{location}"), component),
             Port::SecondColor { component } => ("SecondColor".to_owned(), component),
             Port::Builtin(builtin, component) => (format!("{builtin:?}"), component),
         };
@@ -96,4 +149,15 @@ pub struct Interface {
     pub sampling: Sampling,
     /// Every shader that computes it by the same expression must get the same bits.
     pub invariant: bool,
+}
+
+/// An output that transform feedback writes to a buffer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Capture {
+    pub port: Port,
+    pub stream: u8,
+    pub buffer: u8,
+    /// In bytes: its place in a vertex, and the distance between the buffer's vertices.
+    pub offset: u32,
+    pub stride: u32,
 }

@@ -35,10 +35,13 @@ pub use builder::Builder;
 pub use clone::Cloner;
 pub use deref::Pointee;
 pub use function::{Block, Exit, Function, If, Inst, Loop, Node, Unroll, Value, Values};
-pub use interface::{Builtin, Interface, Interpolation, Port, Sampling};
+pub use interface::{Builtin, Capture, Interface, Interpolation, Port, STREAMS, Sampling};
 pub use op::{AtomicOp, Axis, Binding, Class, Memory, Op, Scan, SubgroupOp};
 pub use scalar::{Encode, Scalar};
-pub use shader::{ExecutionModes, FunctionId, Initializer, Mode, Shader, Stage, Variable, VariableId};
+pub use shader::{
+    Domain, ExecutionModes, FunctionId, Initializer, Mode, PrimitiveClass, PrimitiveModes, Shader, Spacing, Stage,
+    Variable, VariableId,
+};
 pub use text::ParseError;
 pub use texture::{Dim, ImageType, Slot, Source, Sources, TextureKind, TextureOp};
 pub use types::{DataType, Member, Number, Type, TypeId, Types};

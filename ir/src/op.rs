@@ -32,6 +32,10 @@ pub enum Memory {
     Constant,
     Shared,
     Private,
+    /// A port of the primitive or patch that an invocation is given, with a word for each vertex.
+    Input(Port),
+    /// The same for the vertices that a geometry shader emits, or the patch that control invocations make together.
+    Output(Port),
 }
 
 /// How an atomic operation combines the old value with its data.
@@ -160,6 +164,10 @@ pub enum Op {
     /// Orders memory accesses.
     Fence,
     Subgroup(SubgroupOp),
+    /// Adds the outputs as a vertex to a stream. Not in lowered form.
+    EmitVertex(u8),
+    /// Ends a stream's strip. Not in lowered form.
+    EndPrimitive(u8),
 }
 
 /// What a pass may do with an instruction. Each class allows less than the one before it.
@@ -177,7 +185,12 @@ pub enum Class {
 
 impl Memory {
     pub fn is_read_only(self) -> bool {
-        matches!(self, Memory::Uniform(_) | Memory::PushConstant | Memory::Constant)
+        matches!(self, Memory::Uniform(_) | Memory::PushConstant | Memory::Constant | Memory::Input(_))
+    }
+
+    /// Whether invocations that run side by side see different words at the same offset.
+    pub fn is_per_lane(self) -> bool {
+        matches!(self, Memory::Private | Memory::Input(_) | Memory::Output(_))
     }
 
     /// Whether its accesses end in a descriptor's index.
@@ -203,7 +216,7 @@ impl Op {
                 _ => Class::Pinned,
             },
             Call(_) | Store | Copy | DerefAtomic(_) | Write(_) | Atomic(..) | Output(_) | Rebind(..) => Class::Effect,
-            WriteNarrow(..) | Discard | Demote | Barrier | Fence => Class::Effect,
+            WriteNarrow(..) | Discard | Demote | Barrier | Fence | EmitVertex(_) | EndPrimitive(_) => Class::Effect,
         }
     }
 }

@@ -2,13 +2,71 @@
 
 use cranelift_entity::{PrimaryMap, entity_impl};
 
-use crate::{Binding, Function, Interface, TypeId, Types};
+use crate::{Binding, Capture, Function, Interface, TypeId, Types};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Stage {
     Vertex,
+    TessControl,
+    TessEvaluation,
+    Geometry,
     Fragment,
     Compute,
+}
+
+impl Stage {
+    /// Whether the per-vertex variables of a mode are arrays with an element for each vertex.
+    pub fn is_arrayed(self, mode: Mode) -> bool {
+        match self {
+            Stage::TessControl => matches!(mode, Mode::Input | Mode::Output),
+            Stage::TessEvaluation | Stage::Geometry => mode == Mode::Input,
+            _ => false,
+        }
+    }
+
+    /// Whether invocations form groups that can meet at a barrier.
+    pub fn has_barriers(self) -> bool {
+        matches!(self, Stage::Compute | Stage::TessControl)
+    }
+}
+
+/// A kind of primitive. Its number is how many corners it has.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, borsh::BorshSerialize, borsh::BorshDeserialize)]
+#[borsh(use_discriminant = true)]
+pub enum PrimitiveClass {
+    Points = 1,
+    Lines = 2,
+    Triangles = 3,
+}
+
+/// What a patch is tessellated as.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, borsh::BorshSerialize, borsh::BorshDeserialize)]
+pub enum Domain {
+    Triangles,
+    Quads,
+    Isolines,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, borsh::BorshSerialize, borsh::BorshDeserialize)]
+pub enum Spacing {
+    Equal,
+    FractionalEven,
+    FractionalOdd,
+}
+
+/// What tessellation and geometry shaders declare. Either tessellation shader may declare what both need.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct PrimitiveModes {
+    /// Of a geometry shader's primitive, with the adjacent ones.
+    pub input_vertices: Option<u32>,
+    /// Of a patch, or the most that a geometry shader emits.
+    pub output_vertices: Option<u32>,
+    pub invocations: Option<u32>,
+    /// Tessellation shaders only declare points.
+    pub output: Option<PrimitiveClass>,
+    pub domain: Option<Domain>,
+    pub spacing: Option<Spacing>,
+    pub clockwise: Option<bool>,
 }
 
 /// A handle to a [`Function`].
@@ -70,11 +128,19 @@ pub struct ExecutionModes {
     pub early_fragment_tests: bool,
     /// The shader declares an input that makes it run for each sample, whether it reads it or not.
     pub sample_shading: bool,
+    pub primitives: PrimitiveModes,
+    pub captures: Vec<Capture>,
 }
 
 impl Default for ExecutionModes {
     fn default() -> Self {
-        ExecutionModes { workgroup_size: [1; 3], early_fragment_tests: false, sample_shading: false }
+        ExecutionModes {
+            workgroup_size: [1; 3],
+            early_fragment_tests: false,
+            sample_shading: false,
+            primitives: PrimitiveModes::default(),
+            captures: Vec::new(),
+        }
     }
 }
 

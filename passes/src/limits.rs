@@ -25,6 +25,7 @@ pub struct Limit(pub u64, &'static str);
 pub const INSTRUCTIONS: Limit = Limit(2_000_000, "instructions with all calls inlined");
 const NESTING: Limit = Limit(1024, "nested calls, branches and loops");
 const INTERFACE_WORDS: Limit = Limit(1024, "components in an input or output");
+const ARRAYED_WORDS: Limit = Limit(8192, "components in an input or output of all vertices");
 pub const PRIVATE_BYTES: Limit = Limit(1 << 20, "bytes of private memory");
 pub const SHARED_BYTES: Limit = Limit(1 << 20, "bytes of shared memory");
 
@@ -41,6 +42,7 @@ pub fn check(shader: &Shader) -> Result<(), Error> {
         match variable.mode {
             Mode::Function | Mode::Private => PRIVATE_BYTES.check(4 * words)?,
             Mode::Shared => SHARED_BYTES.check(4 * words)?,
+            mode if shader.stage.is_arrayed(mode) => ARRAYED_WORDS.check(words)?,
             Mode::Input | Mode::Output => INTERFACE_WORDS.check(words)?,
             _ => {}
         }

@@ -25,6 +25,8 @@ passes! {
     RETURNS = control::returns;
     INLINE = control::inline;
     COPIES = lower::copies;
+    ARRAYED = lower::arrayed;
+    EMITS = lower::emits;
     INTERFACE = lower::interface;
     WINDOW_ORIGIN = lower::window_origin;
     VARS_TO_SSA = optimize::vars_to_ssa;
@@ -66,7 +68,8 @@ pub fn lower(shader: &mut Shader, target: &Target) -> Result<Report, Error> {
         verify(shader, Form::Closed)?;
     }
     context.form = Form::Closed;
-    context.run(shader, &[COPIES, INTERFACE, WINDOW_ORIGIN, VARS_TO_SSA, INVARIANCE, SCALARIZE, BUFFERS, DEAD_CODE]);
+    context.run(shader, &[COPIES, ARRAYED, EMITS, INTERFACE, WINDOW_ORIGIN]);
+    context.run(shader, &[VARS_TO_SSA, INVARIANCE, SCALARIZE, BUFFERS, DEAD_CODE]);
     optimize(shader, context);
 
     if context.run(shader, &[INDIRECTS]) {

@@ -5,7 +5,7 @@
 //!   uniform buffers that are read at constant offsets, values computed from those), and scratch memory.
 //! - The program's *data* holds its constants. So the code has no relocations.
 
-use cranepipe_ir::{Binding, Interpolation, Port, Sampling, Source, TextureOp};
+use cranepipe_ir::{Binding, Interpolation, Memory, Port, Sampling, Source, TextureOp};
 
 pub const LANES: usize = 16;
 pub const ROW_BYTES: usize = 4 * LANES;
@@ -70,6 +70,10 @@ pub trait Host {
     fn input_row(&self, port: Port, interpolation: Interpolation, sampling: Sampling) -> Option<u32>;
     /// An output without a row is dropped.
     fn output_row(&self, port: Port) -> Option<u32>;
+    /// The rows of a [`Memory::Input`] or [`Memory::Output`], one for each vertex. Accesses are clamped to them.
+    fn vertex_rows(&self, _: Memory) -> Option<std::ops::RangeInclusive<u32>> {
+        None
+    }
 
     /// The size of the operands of a view's routine, which is called as `routine(view, sampler, operands, request,
     /// mask)`.

@@ -2,7 +2,7 @@
 
 use cranelift_entity::{EntitySet, SecondaryMap};
 use cranepipe_ir::{
-    AluOp, Block, Builtin, Exit, Function, Loop, Memory, Node, Op, Port, Scan, Shader, Stage, SubgroupOp, Value,
+    AluOp, Block, Builtin, Exit, Function, Loop, Memory, Node, Op, Port, Scan, Shader, SubgroupOp, Value,
 };
 use rustc_hash::FxHashSet;
 
@@ -55,7 +55,7 @@ impl Analysis {
         let function = shader.main();
         match node {
             Node::Inst(value) => match function[*value].op {
-                Op::Barrier => self.barriers = shader.stage == Stage::Compute,
+                Op::Barrier => self.barriers = shader.stage.has_barriers(),
                 Op::Subgroup(_) => self.discard_stops = true,
                 Op::Write(Memory::Storage(_))
                 | Op::WriteNarrow(Memory::Storage(_), _)
@@ -101,12 +101,13 @@ impl Analysis {
         use Builtin::*;
         match op {
             Op::Alu(_) | Op::Extract(_) | Op::BufferSize(_) => Scope::Draw,
+            Op::Read(memory) if memory.is_per_lane() => Scope::Lane,
             Op::Read(memory) if self.is_constant(memory) => Scope::Draw,
             Op::Input(Port::Builtin(BaseVertex | BaseInstance | DrawIndex | ViewIndex | NumWorkgroups, _), ..) => {
                 Scope::Draw
             }
             Op::Input(Port::Builtin(WorkgroupId | SubgroupId, _), ..) | Op::Vector => Scope::Batch,
-            Op::Read(memory) if memory != Memory::Private => Scope::Batch,
+            Op::Read(_) => Scope::Batch,
             _ => Scope::Lane,
         }
     }

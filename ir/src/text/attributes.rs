@@ -132,11 +132,11 @@ variants!(Op {
     WriteNarrow "write_narrow" (memory, bits), Atomic "atomic" (memory, op), BufferSize "buffer_size" (memory), Input "input" (port, interpolation, sampling),
     Output "output" (port), Texture "texture" (texture), Rebind "rebind" (slot, binding),
     Derivative "derivative" {axis, fine}, Discard "discard", Demote "demote", IsHelper "is_helper", Barrier "barrier",
-    Fence "fence", Subgroup "subgroup" (op)
+    Fence "fence", Subgroup "subgroup" (op), EmitVertex "emit_vertex" (stream), EndPrimitive "end_primitive" (stream)
 } else Alu);
 variants!(Memory {
     Uniform "uniform" (binding), Storage "storage" (binding), PushConstant "push_constant", Constant "constant",
-    Shared "shared", Private "private"
+    Shared "shared", Private "private", Input "input" (port), Output "output" (port)
 });
 variants!(AtomicOp {
     Load "load", Exchange "exchange", CompareExchange "compare_exchange", IAdd "iadd", IMin "imin", IMax "imax",
@@ -154,12 +154,47 @@ variants!(Builtin {
     FragStencilRef "FragStencilRef", HelperInvocation "HelperInvocation", NumWorkgroups "NumWorkgroups",
     WorkgroupId "WorkgroupId", LocalInvocationId "LocalInvocationId", LocalInvocationIndex "LocalInvocationIndex",
     GlobalInvocationId "GlobalInvocationId", SubgroupId "SubgroupId",
-    SubgroupLocalInvocationId "SubgroupLocalInvocationId"
+    SubgroupLocalInvocationId "SubgroupLocalInvocationId", InvocationId "InvocationId", PatchVertices "PatchVertices",
+    TessCoord "TessCoord", TessLevelOuter "TessLevelOuter", TessLevelInner "TessLevelInner",
+    EmittedVertices "EmittedVertices", EmitTag "EmitTag"
 });
-variants!(Port { Location "location" {location, component}, SecondColor "second_color" {component}, Builtin "builtin" (builtin, component) });
+variants!(Port {
+    Location "location" {location, component}, SecondColor "second_color" {component},
+    Builtin "builtin" (builtin, component), Patch "patch" {location, component}
+});
 variants!(Interpolation { Perspective "perspective", Linear "linear", Flat "flat" });
 variants!(Sampling { Center "center", Centroid "centroid", Sample "sample" });
-variants!(Stage { Vertex "vertex", Fragment "fragment", Compute "compute" });
+variants!(Stage {
+    Vertex "vertex", TessControl "tess_control", TessEvaluation "tess_evaluation", Geometry "geometry",
+    Fragment "fragment", Compute "compute"
+});
+variants!(PrimitiveClass { Points "points", Lines "lines", Triangles "triangles" });
+variants!(Domain { Triangles "triangles", Quads "quads", Isolines "isolines" });
+variants!(Spacing { Equal "equal", FractionalEven "fractional_even", FractionalOdd "fractional_odd" });
+
+/// A struct that is spelled as a clause for each field, or only for those that are set if they are marked `?`.
+macro_rules! clauses {
+    ($ty:ident { $($field:ident?),+ }) => {
+        clauses!(@impl $ty, |self, out| { $(self.$field.iter().for_each(|value| value.print_clause(concat!(" ", stringify!($field), " "), out));)+ },
+            |tokens| $ty { $($field: Text::parse_clause(stringify!($field), tokens)?),+ });
+    };
+    ($ty:ident { $($field:ident),+ }) => {
+        clauses!(@impl $ty, |self, out| { $(self.$field.print_clause(concat!(" ", stringify!($field), " "), out);)+ },
+            |tokens| $ty { $($field: tokens.expect(stringify!($field)).and_then(|()| Text::parse(tokens))?),+ });
+    };
+    (@impl $ty:ident, |$this:ident, $out:ident| $print:block, |$tokens:ident| $parse:expr) => {
+        impl Text for $ty {
+            fn print(&$this, $out: &mut String) $print
+
+            fn parse($tokens: &mut Tokens) -> Result<Self> {
+                Ok($parse)
+            }
+        }
+    };
+}
+
+clauses!(PrimitiveModes { input_vertices?, output_vertices?, invocations?, output?, domain?, spacing?, clockwise? });
+clauses!(Capture { port, stream, buffer, offset, stride });
 variants!(Mode {
     Function "function", Private "private", Input "input", Output "output", Uniform "uniform", Storage "storage",
     Opaque "opaque", Shared "shared", PushConstant "push_constant"

@@ -19,6 +19,10 @@ impl std::str::FromStr for Shader {
         }
         shader.modes.early_fragment_tests = tokens.eat("early_fragment_tests");
         shader.modes.sample_shading = tokens.eat("sample_shading");
+        shader.modes.primitives = Text::parse(tokens)?;
+        while let Some(capture) = Text::parse_clause("capture", tokens)? {
+            shader.modes.captures.push(capture);
+        }
         shader.entry = FunctionId::parse_clause("entry", tokens)?.unwrap_or(shader.entry);
         shader.shared_bytes = u32::parse_clause("shared_bytes", tokens)?.unwrap_or(0);
         shader.private_bytes = u32::parse_clause("private_bytes", tokens)?.unwrap_or(0);

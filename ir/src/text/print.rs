@@ -18,6 +18,8 @@ impl fmt::Display for Shader {
         }
         print_flag(self.modes.early_fragment_tests, "early_fragment_tests", &mut out);
         print_flag(self.modes.sample_shading, "sample_shading", &mut out);
+        self.modes.primitives.print(&mut out);
+        self.modes.captures.iter().for_each(|capture| capture.print_clause(" capture", &mut out));
         if self.entry.as_u32() != 0 {
             self.entry.print_clause(" entry ", &mut out);
         }

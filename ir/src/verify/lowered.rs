@@ -52,7 +52,7 @@ fn check_inst(function: &Function, value: Value) -> Result {
         Op::Read(_) | Op::Double(_) | Op::Vector => (true, false),
         Op::Write(_) => (false, true),
         Op::Extract(_) => return ensure(!function.is_floating(inst.args[0]), "an undefined vector is left"),
-        Op::Move | Op::Call(_) => return Err("not lowered".to_owned()),
+        Op::Move | Op::Call(_) | Op::EmitVertex(_) | Op::EndPrimitive(_) => return Err("not lowered".to_owned()),
         _ => (false, false),
     };
     let mut types = inst.args.iter().map(|&arg| function[arg].ty).chain([inst.ty]);

@@ -78,7 +78,7 @@ impl Verifier<'_> {
             }
             Op::Write(memory) => with_index(memory, of(&[arg(0), WORD], VOID)),
             Op::WriteNarrow(memory, bits) => {
-                ensure(matches!(bits, 8 | 16) && memory != Memory::Private, "no such write")?;
+                ensure(matches!(bits, 8 | 16) && !memory.is_per_lane(), "no such write")?;
                 with_index(memory, of(&[WORD, WORD], VOID))
             }
             Op::Atomic(memory, AtomicOp::CompareExchange) => with_index(memory, of(&[scalar, scalar, WORD], scalar)),
@@ -90,7 +90,7 @@ impl Verifier<'_> {
             Op::Derivative { .. } | Op::Subgroup(SubgroupOp::ReadFirst | SubgroupOp::Combine(..)) => of(&[own], own),
             Op::Discard | Op::Demote => of(&[Type::BOOL], VOID),
             Op::IsHelper => of(&[], Type::BOOL),
-            Op::Barrier | Op::Fence => of(&[], VOID),
+            Op::Barrier | Op::Fence | Op::EmitVertex(_) | Op::EndPrimitive(_) => of(&[], VOID),
             Op::Subgroup(SubgroupOp::Ballot) => of(&[Type::BOOL], WORD),
             Op::Subgroup(SubgroupOp::Shuffle) => of(&[own, WORD], own),
         })

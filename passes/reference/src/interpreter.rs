@@ -66,10 +66,7 @@ fn ports(shader: &Shader, mode: Mode) -> Vec<(Pointer, Port)> {
             match (&shader.types[ty], next.as_mut().map(|interface| &mut interface.port)) {
                 (DataType::Numeric { .. }, Some(port)) => {
                     found.push((part, *port));
-                    let (Port::Location { component, .. }
-                    | Port::SecondColor { component }
-                    | Port::Builtin(_, component)) = port;
-                    *component += 1;
+                    *port = port.advanced(1);
                 }
                 (DataType::Struct { members }, _) => {
                     *next = members[index].interface.or(*next);

@@ -9,6 +9,9 @@ use cranepipe_ir::{Interpolation, Memory, Op, Port, Sampling, Shader, Slot, Text
 pub struct ShaderInfo {
     pub inputs: BTreeSet<(Port, Interpolation, Sampling)>,
     pub outputs: BTreeSet<Port>,
+    /// The ports of [`Memory::Input`] and of [`Memory::Output`].
+    pub arrayed_inputs: BTreeSet<Port>,
+    pub arrayed_outputs: BTreeSet<Port>,
     /// It writes to buffers or images.
     pub side_effects: bool,
     /// It may discard or demote.
@@ -28,6 +31,8 @@ impl ShaderInfo {
         function.body.for_each_inst(&mut |value| match function[value].op {
             Op::Input(port, interpolation, sampling) => _ = info.inputs.insert((port, interpolation, sampling)),
             Op::Output(port) => _ = info.outputs.insert(port),
+            Op::Read(Memory::Input(port)) => _ = info.arrayed_inputs.insert(port),
+            Op::Read(Memory::Output(port)) | Op::Write(Memory::Output(port)) => _ = info.arrayed_outputs.insert(port),
             Op::Write(Memory::Storage(_))
             | Op::WriteNarrow(Memory::Storage(_), _)
             | Op::Atomic(Memory::Storage(_), _) => info.side_effects = true,
@@ -47,6 +52,6 @@ impl ShaderInfo {
 
     /// What the stage before has to provide: the basis of its [`Target::live_outputs`](crate::Target::live_outputs).
     pub fn input_ports(&self) -> BTreeSet<Port> {
-        self.inputs.iter().map(|&(port, ..)| port).collect()
+        self.inputs.iter().map(|&(port, ..)| port).chain(self.arrayed_inputs.iter().copied()).collect()
     }
 }

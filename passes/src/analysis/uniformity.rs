@@ -84,6 +84,7 @@ impl Sweep<'_> {
             Op::Input(port, ..) => {
                 !matches!(port, Port::Builtin(NumWorkgroups | BaseVertex | BaseInstance | DrawIndex | ViewIndex, _))
             }
+            Op::Read(memory) if memory.is_per_lane() => true,
             op => op.class() != Class::Pure || inst.args.iter().any(|&arg| self.divergent.contains(arg)),
         }
     }

@@ -23,7 +23,7 @@ pub fn run(shader: &mut Shader, _: &mut Context) -> bool {
     for (id, variable) in &mut shader.variables {
         let Some(initializer) = variable.initializer.take() else { continue };
         let deref = b.inst(Op::Variable(id), Type::DEREF, &[]);
-        shared |= variable.mode == Mode::Shared;
+        shared |= variable.mode == Mode::Shared || shader.stage.is_arrayed(variable.mode);
         match (variable.mode, &layout.types[variable.ty], &initializer) {
             (Mode::Shared, &DataType::Array { element, length: Some(length), .. }, Initializer::Zero) => {
                 let first = super::interface::builtin(b, Builtin::LocalInvocationIndex, 0);

@@ -40,7 +40,9 @@ pub fn run(shader: &mut Shader, context: &mut Context) -> bool {
                 return ports.fill(b, leaf, view);
             }
             let live = context.target.live_outputs.as_ref();
-            send(b, leaf, |port| live.is_none_or(|live| live.contains(&port)) && written.insert(port));
+            let value = b.inst(Op::Load, leaf.ty, &[leaf.deref]);
+            let wanted = |port| live.is_none_or(|live| live.contains(&port)) && written.insert(port);
+            leaf.send(b, value, wanted, |b, port, word| b.inst(Op::Output(port), Type::VOID, &[word]));
         });
     }
     let changed = !start.is_empty() || !end.is_empty();
@@ -59,35 +61,22 @@ pub fn input_op(builtin: Builtin, component: u8) -> Op {
 
 /// A scalar or vector in an input or output.
 #[derive(Clone, Copy)]
-struct Leaf {
-    deref: Value,
-    number: Number,
-    ty: Type,
-    interface: Interface,
+pub struct Leaf {
+    pub deref: Value,
+    pub number: Number,
+    pub ty: Type,
+    pub interface: Interface,
 }
 
-/// The port so many components further on.
-fn advance(port: Port, by: u32) -> Port {
-    let by = by as u8;
-    match port {
-        Port::Location { location, component } => {
-            let component = component.saturating_add(by);
-            Port::Location { location: location.saturating_add(component / 4), component: component % 4 }
-        }
-        Port::SecondColor { component } => Port::SecondColor { component: component.saturating_add(by) },
-        Port::Builtin(builtin, component) => Port::Builtin(builtin, component.saturating_add(by)),
-    }
-}
-
-struct Ports<'a> {
-    types: &'a Types,
-    stage: Stage,
-    workgroup_size: [u32; 3],
+pub struct Ports<'a> {
+    pub types: &'a Types,
+    pub stage: Stage,
+    pub workgroup_size: [u32; 3],
 }
 
 impl Ports<'_> {
     /// `next` is where the next leaf lies.
-    fn walk(
+    pub fn walk(
         &self,
         b: &mut Builder,
         deref: Value,
@@ -100,8 +89,7 @@ impl Ports<'_> {
                 let Some(interface) = next else { return };
                 visit(b, Leaf { deref, number, ty, interface: *interface });
                 let words = component_words(ty) * u32::from(ty.components);
-                let compact = matches!(interface.port, Port::Builtin(..));
-                interface.port = advance(interface.port, if compact { words } else { words.next_multiple_of(4) });
+                interface.port = interface.port.after(words);
             }
             DataType::Array { element: ty, length, .. } => {
                 for index in 0..length.unwrap_or(0) {
@@ -130,30 +118,8 @@ impl Ports<'_> {
     }
 
     fn fill(&self, b: &mut Builder, leaf: Leaf, view: View) {
-        let components: Values =
-            (0..u32::from(leaf.ty.components)).map(|component| self.component(b, leaf, component, view)).collect();
-        let value = b.vector(&components);
+        let value = leaf.receive(b, |b, port| self.word(b, Interface { port, ..leaf.interface }, view));
         b.inst(Op::Store, Type::VOID, &[leaf.deref, value]);
-    }
-
-    fn component(&self, b: &mut Builder, leaf: Leaf, component: u32, view: View) -> Value {
-        let port = advance(leaf.interface.port, component * component_words(leaf.ty));
-        let word = self.word(b, Interface { port, ..leaf.interface }, view);
-        match (leaf.ty.bits, leaf.number) {
-            (32, _) => word,
-            (1, _) => {
-                let zero = b.u32(0);
-                b.alu(AluOp::INe, &[word, zero])
-            }
-            (64, _) if !matches!(port, Port::Builtin(..)) => {
-                let high = self.word(b, Interface { port: advance(port, 1), ..leaf.interface }, view);
-                let (low, high, shift) =
-                    (b.convert(AluOp::UToU, 64, word), b.convert(AluOp::UToU, 64, high), b.u32(32));
-                let high = b.alu(AluOp::Shl, &[high, shift]);
-                b.alu(AluOp::Or, &[low, high])
-            }
-            (bits, number) => b.convert(resize(number), bits, word),
-        }
     }
 
     fn word(&self, b: &mut Builder, interface: Interface, view: View) -> Value {
@@ -165,6 +131,9 @@ impl Ports<'_> {
                     (builtin(b, Builtin::WorkgroupId, axis), b.u32(self.workgroup_size[usize::from(axis) % 3]));
                 let (first, local) = (b.alu(AluOp::IMul, &[group, size]), builtin(b, Builtin::LocalInvocationId, axis));
                 b.alu(AluOp::IAdd, &[first, local])
+            }
+            (Port::Builtin(Builtin::InvocationId, _), _) if self.stage == Stage::TessControl => {
+                builtin(b, Builtin::SubgroupId, 0)
             }
             (_, View::Slope(axis)) => {
                 let mut value = read(b, Sampling::Center);
@@ -193,28 +162,62 @@ fn resize(number: Number) -> AluOp {
     }
 }
 
-fn send(b: &mut Builder, leaf: Leaf, mut wanted: impl FnMut(Port) -> bool) {
-    let (value, words) = (b.inst(Op::Load, leaf.ty, &[leaf.deref]), component_words(leaf.ty));
-    for index in 0..words * u32::from(leaf.ty.components) {
-        let port = advance(leaf.interface.port, index);
-        if !wanted(port) {
-            continue;
-        }
-        let part = b.extract(value, (index / words) as u8);
-        let word = match leaf.ty.bits {
-            32 => part,
-            1 => {
-                let (one, zero) = (b.u32(1), b.u32(0));
-                b.alu(AluOp::Select, &[part, one, zero])
+impl Leaf {
+    /// Puts the value together from the words of its ports.
+    pub fn receive(self, b: &mut Builder, mut read: impl FnMut(&mut Builder, Port) -> Value) -> Value {
+        let component = |component: u32| {
+            let port = self.interface.port.advanced(component * component_words(self.ty));
+            let word = read(b, port);
+            match (self.ty.bits, self.number) {
+                (32, _) => word,
+                (1, _) => {
+                    let zero = b.u32(0);
+                    b.alu(AluOp::INe, &[word, zero])
+                }
+                (64, _) if !matches!(port, Port::Builtin(..)) => {
+                    let high = read(b, port.advanced(1));
+                    let (low, high, shift) =
+                        (b.convert(AluOp::UToU, 64, word), b.convert(AluOp::UToU, 64, high), b.u32(32));
+                    let high = b.alu(AluOp::Shl, &[high, shift]);
+                    b.alu(AluOp::Or, &[low, high])
+                }
+                (bits, number) => b.convert(resize(number), bits, word),
             }
-            64 => {
-                let shift = b.u32(32 * (index % 2));
-                let half = b.alu(AluOp::UShr, &[part, shift]);
-                b.convert(AluOp::UToU, 32, half)
-            }
-            _ => b.convert(resize(leaf.number), 32, part),
         };
-        let output = b.inst(Op::Output(port), Type::VOID, &[word]);
-        b.function[output].exact = leaf.interface.invariant;
+        let components: Values = (0..u32::from(self.ty.components)).map(component).collect();
+        b.vector(&components)
+    }
+
+    /// Takes the value apart. `write` returns the instruction that sends a word to its port.
+    pub fn send(
+        self,
+        b: &mut Builder,
+        value: Value,
+        mut wanted: impl FnMut(Port) -> bool,
+        mut write: impl FnMut(&mut Builder, Port, Value) -> Value,
+    ) {
+        let words = component_words(self.ty);
+        for index in 0..words * u32::from(self.ty.components) {
+            let port = self.interface.port.advanced(index);
+            if !wanted(port) {
+                continue;
+            }
+            let part = b.extract(value, (index / words) as u8);
+            let word = match self.ty.bits {
+                32 => part,
+                1 => {
+                    let (one, zero) = (b.u32(1), b.u32(0));
+                    b.alu(AluOp::Select, &[part, one, zero])
+                }
+                64 => {
+                    let shift = b.u32(32 * (index % 2));
+                    let half = b.alu(AluOp::UShr, &[part, shift]);
+                    b.convert(AluOp::UToU, 32, half)
+                }
+                _ => b.convert(resize(self.number), 32, part),
+            };
+            let output = write(b, port, word);
+            b.function[output].exact = self.interface.invariant;
+        }
     }
 }

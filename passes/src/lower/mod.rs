@@ -1,8 +1,10 @@
 //! Passes that express what the back end lacks by what it has.
 
+pub mod arrayed;
 pub mod buffers;
 pub mod copies;
 pub mod descriptors;
+pub mod emits;
 pub mod gradients;
 pub mod indirects;
 pub mod initializers;

@@ -28,7 +28,7 @@ fn divides_its_multiples(divisor: Scalar) -> bool {
 
 pub fn run(shader: &mut Shader, _: &mut Context) -> bool {
     // Which other divisions are alive depends on the next stage, and a position must not.
-    let shares_reciprocals = shader.stage != Stage::Vertex;
+    let shares_reciprocals = matches!(shader.stage, Stage::Fragment | Stage::Compute);
     let function = shader.main_mut();
     let mut divisions = SecondaryMap::<Value, u8>::new();
     // `n / n` must not come out just under one where it is rounded down, as in `mod`.

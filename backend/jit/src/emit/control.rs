@@ -421,7 +421,7 @@ impl Emitter<'_> {
 
     /// Ends this batch's phase. The other batches of the workgroup run before it goes on.
     pub(super) fn barrier(&mut self) {
-        if self.shader.stage != Stage::Compute || self.batches_per_workgroup() == 1 {
+        if !self.shader.stage.has_barriers() || self.batches_per_workgroup() == 1 {
             return;
         }
         let mut held = self.flow.held.clone();

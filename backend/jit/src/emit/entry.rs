@@ -2,6 +2,9 @@
 //!
 //! It is `fn(workspace, first, count, data)`. A count of zero runs the preamble. Otherwise `first` is the address of
 //! `count` batches, or the x of the first of `count` workgroups.
+//!
+//! A tessellation control shader's batch has a patch in each lane. It is run as a workgroup that has a batch of its own
+//! for each invocation.
 
 use std::mem::offset_of;
 
@@ -53,6 +56,7 @@ pub fn emit(
         workspace,
         data,
         batch: first,
+        rows: first,
         storage: Storage::new(shader, host, analysis.barriers),
         flow: Flow::new(mask, [batch_end, exit, suspend]),
         first_rep: SecondaryMap::with_capacity(shader.main().values.len()),
@@ -67,7 +71,7 @@ pub fn emit(
     emitter.preamble()?;
     emitter.join(start);
     match shader.stage {
-        Stage::Compute => emitter.workgroups(first, count)?,
+        stage if stage.has_barriers() => emitter.workgroups(first, count)?,
         _ => emitter.batches(first, count)?,
     }
     emitter.enter(exit);
@@ -108,7 +112,7 @@ impl Emitter<'_> {
         let bytes = self.ins().imul_imm_u(count, stride);
         let end = self.ins().iadd(first, bytes);
         let (header, [batch]) = self.begin_loop([first]);
-        self.batch = batch;
+        (self.batch, self.rows) = (batch, batch);
         self.block(&self.function.body)?;
         self.enter(self.flow.batch_end);
         let next = self.ins().iadd_imm_u(batch, stride);
@@ -120,7 +124,10 @@ impl Emitter<'_> {
     }
 
     fn invocations(&self) -> usize {
-        self.shader.modes.workgroup_size.iter().product::<u32>() as usize
+        match self.shader.stage {
+            Stage::TessControl => LANES * self.shader.modes.primitives.output_vertices.unwrap_or(1).max(1) as usize,
+            _ => self.shader.modes.workgroup_size.iter().product::<u32>() as usize,
+        }
     }
 
     pub(super) fn batches_per_workgroup(&self) -> usize {
@@ -132,8 +139,11 @@ impl Emitter<'_> {
         let workspace = self.workspace;
         // The batches come last in the workspace, so their place is not known yet.
         let batches_offset = self.storage.table(&[0]);
-        let end = self.ins().iadd(first, count);
+        let step = if self.shader.stage == Stage::Compute { 1 } else { i64::from(self.host.rows()) * ROW_BYTES as i64 };
+        let length = self.ins().imul_imm_u(count, step);
+        let end = self.ins().iadd(first, length);
         let (next_workgroup, [x]) = self.begin_loop([first]);
+        self.rows = x;
         self.ins().istore32(ACCESS, x, workspace, offset_of!(WorkspaceHeader, workgroup) as i32);
         let zero = self.word_constant(0);
         let (next_round, [later_round]) = self.begin_loop([zero]);
@@ -180,7 +190,7 @@ impl Emitter<'_> {
             let waiting = self.builder.use_var(waiting);
             self.end_loop(next_round, waiting, [waiting]);
         }
-        let next = self.ins().iadd_imm_u(x, 1);
+        let next = self.ins().iadd_imm_u(x, step);
         let again = self.ins().icmp(IntCC::NotEqual, next, end);
         self.end_loop(next_workgroup, again, [next]);
         let exit = self.flow.exit;
@@ -189,6 +199,11 @@ impl Emitter<'_> {
     }
 
     fn start_compute_batch(&mut self, number: clif::Value) {
+        if self.shader.stage == Stage::TessControl {
+            let (running, batch) = (self.load(WORD, self.rows, RUNNING), self.batch);
+            self.ins().store(ACCESS, running, batch, RUNNING);
+            return;
+        }
         let last_lanes = self.invocations() % LANES;
         if last_lanes == 0 {
             self.flow.known = Known::AllLanes;

@@ -32,7 +32,9 @@ impl Emitter<'_> {
                 Builtin::NumWorkgroups => return stored(offset_of!(WorkspaceHeader, draw.workgroups) + 4 * axis),
                 Builtin::WorkgroupId => return stored(offset_of!(WorkspaceHeader, workgroup) + 4 * axis),
                 Builtin::SubgroupLocalInvocationId => return self.affine(Sum { bases: None, pattern: lane_numbers }),
-                Builtin::SubgroupId if compute => return Rep::Scalar(self.builder.use_var(self.batch_number)),
+                Builtin::SubgroupId if self.shader.stage.has_barriers() => {
+                    return Rep::Scalar(self.builder.use_var(self.batch_number));
+                }
                 Builtin::LocalInvocationId if compute => return self.local_id(axis),
                 Builtin::LocalInvocationIndex if compute => {
                     let number = self.builder.use_var(self.batch_number);
@@ -43,7 +45,10 @@ impl Emitter<'_> {
                 _ => {}
             }
         }
-        self.host.input_row(port, interpolation, sampling).map_or(Rep::Constant(0), |row| Rep::Row(row as i32 * ROW))
+        match self.host.input_row(port, interpolation, sampling).map(|row| row as i32 * ROW) {
+            Some(row) if self.shader.stage == Stage::TessControl => Rep::Vector(self.load_row(self.rows, row)),
+            row => row.map_or(Rep::Constant(0), Rep::Row),
+        }
     }
 
     /// Looks the id up in a table, and keeps it affine if it has the same pattern in every batch.

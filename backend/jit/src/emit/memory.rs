@@ -19,8 +19,8 @@ pub enum Bounds {
     Size(clif::Value),
     /// Offsets wrap into memory that is set aside for the purpose.
     Shared,
-    /// Offsets are clamped. Each word of an invocation's memory is one lane of a row.
-    Private,
+    /// Offsets are clamped to this one. Each word of an invocation's memory is one lane of a row.
+    Private(u32),
 }
 
 #[derive(Clone, Copy)]
@@ -33,7 +33,7 @@ pub struct Region {
 impl Region {
     /// The distance between the components of a vector.
     pub fn stride(self) -> i32 {
-        if matches!(self.bounds, Bounds::Private) { ROW_BYTES as i32 } else { 4 }
+        if matches!(self.bounds, Bounds::Private(_)) { ROW_BYTES as i32 } else { 4 }
     }
 }
 
@@ -113,8 +113,16 @@ impl Emitter<'_> {
             }
             Memory::Private => {
                 let base = if self.analysis.barriers { self.batch } else { self.workspace };
-                Region { base, displacement: self.storage.private, bounds: Bounds::Private }
+                Region { base, displacement: self.storage.private, bounds: Bounds::Private(self.shader.private_bytes) }
             }
+            Memory::Input(_) | Memory::Output(_) => match self.host.vertex_rows(memory) {
+                Some(rows) => Region {
+                    base: self.rows,
+                    displacement: (*rows.start() as usize * ROW_BYTES) as i32,
+                    bounds: Bounds::Private(4 * (rows.end() - rows.start())),
+                },
+                None => fixed(self.data, TABLES, 0),
+            },
         }
     }
 
@@ -193,7 +201,7 @@ impl Emitter<'_> {
 
     /// The row of private memory at a uniform offset.
     pub(super) fn private_row(&mut self, region: Region, offset: Rep) -> (clif::Value, i32) {
-        let last = self.shader.private_bytes;
+        let last = if let Bounds::Private(last) = region.bounds { last } else { 0 };
         if let Rep::Constant(offset) = offset {
             return (region.base, region.displacement + (offset.min(last) as usize * LANES) as i32);
         }
@@ -224,8 +232,8 @@ impl Emitter<'_> {
                 let mask = self.constant_splat(INTS, (1 << (self.storage.shared_bits - 1)) - 1);
                 Checked { offsets: self.each_part(|this, part| this.ins().band(offsets[part], mask)), outside: None }
             }
-            Bounds::Private => {
-                let last = self.constant_splat(INTS, self.shader.private_bytes);
+            Bounds::Private(last) => {
+                let last = self.constant_splat(INTS, last);
                 let offsets = self.each_part(|this, part| {
                     let clamped = this.ins().umin(offsets[part], last);
                     let shift = this.word_constant(LANES.ilog2());

@@ -67,6 +67,8 @@ struct Emitter<'a> {
     /// The current batch's memory, and its number in the workgroup.
     batch: clif::Value,
     batch_number: Variable,
+    /// The host's batch. Only in a tessellation control shader is it another: all of its invocations share it.
+    rows: clif::Value,
     storage: Storage,
     flow: Flow,
     routine_signature: Option<clif::SigRef>,

@@ -17,7 +17,7 @@ impl Emitter<'_> {
             return reps;
         }
         let region = self.region(memory, args);
-        let private = matches!(region.bounds, Bounds::Private);
+        let private = matches!(region.bounds, Bounds::Private(_));
         if private && offset.is_uniform() {
             let (address, start) = self.private_row(region, offset);
             return (0..components as i32)

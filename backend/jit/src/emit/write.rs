@@ -21,14 +21,20 @@ impl Emitter<'_> {
         if memory.is_read_only() {
             return;
         }
-        let private = matches!(region.bounds, Bounds::Private);
+        let private = matches!(region.bounds, Bounds::Private(_));
         if private && offset.is_uniform() {
             let (address, start) = self.private_row(region, offset);
+            // Nothing reads what the lanes that do not run leave there.
+            let known = self.flow.known;
+            if known == Known::Running {
+                self.flow.known = Known::AllLanes;
+            }
             for (start, &value) in (start..).step_by(region.stride() as usize).zip(&values) {
                 for part in 0..self.parts {
                     self.store_lanes(value, part, ALL_LANES, (address, start + self.part_offset(part)));
                 }
             }
+            self.flow.known = known;
             return;
         }
         let runs = self.as_sum(offset).filter(|_| !private).and_then(|sum| self.runs(&sum, components));
@@ -123,7 +129,7 @@ impl Emitter<'_> {
             self.store_row(value, workspace, scratch(row));
         }
         // Helper invocations keep their private memory up to date.
-        let mut bits = if matches!(region.bounds, Bounds::Private) { self.mask_bits() } else { self.writing_bits() };
+        let mut bits = if matches!(region.bounds, Bounds::Private(_)) { self.mask_bits() } else { self.writing_bits() };
         if let Some(outside) = checked.outside {
             let outside = self.mask_to_bits(outside);
             bits = self.ins().band_not(bits, outside);

@@ -147,7 +147,7 @@ pub fn inspect(device: &Device, desc: ShaderDesc) -> Result<Inspection, Error> {
         let rows: Box<dyn Rows> = match shader.stage {
             Stage::Vertex => Box::new(VertexRows::new(&mut linked, &[])),
             Stage::Fragment => Box::new(FragmentRows::new(&mut linked)),
-            Stage::Compute => Box::new(NoRows),
+            _ => Box::new(NoRows),
         };
         let mut listings = Listings::default();
         let simd_bits = compilation.compile(&linked, &*rows, Some(&mut listings))?.program.bits();
