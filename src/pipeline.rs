@@ -166,6 +166,8 @@ impl Device {
         let core = GraphicsPipeline::new(
             &self.core,
             GraphicsPipelineDesc {
+                tessellation: None,
+                geometry: None,
                 layout: &interface.layout,
                 vertex: desc.vertex.desc(),
                 fragment: desc.fragment.map(Shader::desc),

@@ -38,6 +38,7 @@ const ENTRY_POINTS: &[&[ffi::EntryPoint]] = &[
     commands::ENTRY_POINTS,
     commands::bind::ENTRY_POINTS,
     commands::draw::ENTRY_POINTS,
+    commands::feedback::ENTRY_POINTS,
     commands::rendering::ENTRY_POINTS,
     commands::state::ENTRY_POINTS,
     commands::sync::ENTRY_POINTS,

@@ -38,6 +38,8 @@ entry_points!(
         let kind = match info.query_type {
             vk::QueryType::OCCLUSION => QueryKind::Occlusion,
             vk::QueryType::PIPELINE_STATISTICS => QueryKind::Statistics(info.pipeline_statistics.as_raw()),
+            vk::QueryType::TRANSFORM_FEEDBACK_STREAM_EXT => QueryKind::Feedback,
+            vk::QueryType::PRIMITIVES_GENERATED_EXT => QueryKind::Generated,
             _ => QueryKind::Timestamp,
         };
         out.put(render::QueryPool::new(kind, info.query_count).map_err(failed))
@@ -72,14 +74,22 @@ entry_points!(
     }
 
     fn vkCmdBeginQuery(commands: &mut CommandBuffer, pool: &QueryPool, query: u32) {
-        commands.recorder.begin_query(pool, query);
+        commands.recorder.begin_query(pool, query, 0);
+    }
+
+    fn vkCmdBeginQueryIndexedEXT(commands: &mut CommandBuffer, pool: &QueryPool, query: u32, _flags: u32, stream: u32) {
+        commands.recorder.begin_query(pool, query, stream);
+    }
+
+    fn vkCmdEndQueryIndexedEXT(commands: &mut CommandBuffer, pool: &QueryPool, query: u32) {
+        vkCmdEndQuery(commands, pool, query);
     }
 
     /// A query takes one place for each view. The first gets the whole count, and the others zero.
     fn vkCmdEndQuery(commands: &mut CommandBuffer, pool: &QueryPool, query: u32) {
         commands.recorder.end_query(pool, query);
         for query in range(query, commands.views()).skip(1) {
-            commands.recorder.begin_query(pool, query);
+            commands.recorder.begin_query(pool, query, 0);
             commands.recorder.end_query(pool, query);
         }
     }

@@ -6,6 +6,8 @@ use std::sync::Arc;
 use cranepipe_jit::Descriptor;
 use cranepipe_texel::Transfer;
 
+use crate::limits::STREAMS;
+use crate::pass::feedback::ByteCounters;
 use crate::state::GraphicsState;
 use crate::{
     BufferRange, ClearRect, ClearTarget, ComputePipeline, DescriptorSet, GraphicsPipeline, QueryPool, QueryResults,
@@ -40,6 +42,17 @@ pub struct IndirectDraws {
     pub count: u32,
     /// Holds a count that can lower `count`.
     pub count_buffer: Option<BufferRange>,
+}
+
+/// A draw of as many vertices as transform feedback wrote.
+#[derive(Clone, Copy, Debug)]
+pub struct CapturedDraw {
+    /// Holds a number of bytes, of which `offset` come before the first vertex.
+    pub counter: BufferRange,
+    pub offset: u32,
+    pub stride: u32,
+    pub instances: u32,
+    pub first_instance: u32,
 }
 
 /// A descriptor set as it was bound.
@@ -98,6 +111,9 @@ pub(crate) enum Command {
     /// Shaders see the index of each.
     Draws(DrawBindings, Box<[Draw]>),
     DrawIndirect(DrawBindings, Box<IndirectDraws>),
+    DrawCaptured(DrawBindings, Box<CapturedDraw>),
+    BeginFeedback(Box<([BufferRange; STREAMS], ByteCounters)>),
+    EndFeedback(Box<ByteCounters>),
     ClearAttachment(ClearTarget, [u32; 4], Box<ClearRect>),
     Dispatch(Arc<ComputePipeline>, Resources, Box<Groups>),
     Transfer(Box<Transfer>),
@@ -111,7 +127,8 @@ pub(crate) enum Command {
     Signal(Arc<Signal>, u64),
     WaitForSignal(Arc<Signal>, u64),
     ResetQueries(Arc<QueryPool>, Range<u32>),
-    BeginQuery(Arc<QueryPool>, u32),
+    /// With its stream.
+    BeginQuery(Arc<QueryPool>, u32, u32),
     EndQuery(Arc<QueryPool>, u32),
     WriteTimestamp(Arc<QueryPool>, u32),
     CopyQueries(Arc<QueryPool>, Box<QueryResults>),

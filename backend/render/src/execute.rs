@@ -4,11 +4,12 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use crate::command::{Command, DrawBindings, Groups};
+use crate::pass::feedback::Feedback;
 use crate::pass::{Pass, Renderer};
 use crate::pool::Pool;
 use crate::query::Counter;
 use crate::tally::Queries;
-use crate::{CommandList, Debug, Device, Draw, IndirectDraws};
+use crate::{CapturedDraw, CommandList, Debug, Device, Draw, IndirectDraws};
 
 pub struct Executor {
     renderer: Renderer,
@@ -71,6 +72,7 @@ impl<'a> Run<'a, '_> {
                 Command::Draw(..)
                 | Command::Draws(..)
                 | Command::DrawIndirect(..)
+                | Command::DrawCaptured(..)
                 | Command::ClearAttachment(..)
                 | Command::Dispatch(..)
                     if self.skipping => {}
@@ -79,6 +81,19 @@ impl<'a> Run<'a, '_> {
                     (0..).zip(draws).for_each(|(index, draw)| self.draw(list, *bindings, *draw, index));
                 }
                 Command::DrawIndirect(bindings, draws) => self.draw_indirect(list, *bindings, draws),
+                Command::DrawCaptured(bindings, draw) => {
+                    let CapturedDraw { counter, offset, stride, instances, first_instance } = **draw;
+                    let count =
+                        counter.read::<u32>(0).unwrap_or(0).saturating_sub(offset).checked_div(stride).unwrap_or(0);
+                    self.draw(list, *bindings, Draw { count, instances, first_instance, ..Draw::default() }, 0);
+                }
+                Command::BeginFeedback(buffers) => {
+                    self.pass.iter_mut().for_each(|pass| pass.feedback = Some(Feedback::begin(buffers.0, &buffers.1)));
+                }
+                Command::EndFeedback(counters) => self.pass.iter_mut().for_each(|pass| {
+                    pass.flush(self.renderer, false);
+                    pass.feedback.take().into_iter().for_each(|feedback| feedback.end(counters));
+                }),
                 Command::ClearAttachment(target, value, rect) => {
                     self.pass.iter_mut().for_each(|pass| pass.clear(*target, *value, rect));
                 }
@@ -110,7 +125,7 @@ impl<'a> Run<'a, '_> {
                 Command::Signal(signal, value) => device.signal(signal, *value),
                 Command::WaitForSignal(signal, value) => drop(device.wait(Duration::MAX, || signal.value() >= *value)),
                 Command::ResetQueries(pool, queries) => pool.reset(queries.clone()),
-                Command::BeginQuery(pool, query) => self.queries.begin(pool, *query, views),
+                Command::BeginQuery(pool, query, stream) => self.queries.begin(pool, *query, views, *stream),
                 Command::EndQuery(pool, query) => self.queries.end(pool, *query),
                 Command::WriteTimestamp(pool, query) => self.queries.timestamp(pool, *query, views),
                 Command::CopyQueries(pool, results) => drop(pool.write_results(results)),

@@ -31,13 +31,14 @@ mod tile;
 mod watchdog;
 mod work;
 
-pub use command::{CommandList, Draw, IndexType, IndirectDraws};
+pub use command::{CapturedDraw, CommandList, Draw, IndexType, IndirectDraws};
 pub use cranepipe_frontend::Module;
 pub use cranepipe_texel as texel;
 pub use descriptor::{BindingLayout, CopiedDescriptor, DescriptorKind, DescriptorSet, PipelineLayout, SetLayout};
 pub use device::Device;
 pub use error::Error;
 pub use memory::{BufferRange, Memory};
+pub use pass::feedback::ByteCounters;
 pub use pipeline::{
     ComputePipeline, GraphicsPipeline, GraphicsPipelineDesc, Inspection, Lookup, OnMiss, PipelineCache, ShaderDesc,
     inspect,

@@ -1,5 +1,6 @@
 //! The device's limits.
 
+pub use cranepipe_ir::STREAMS;
 pub use cranepipe_jit::MAX_BUFFER_RANGE;
 
 /// The last is where shaders look up buffer device addresses.
@@ -12,6 +13,11 @@ pub const MAX_LOCATIONS: usize = 32;
 pub const MAX_VIEWPORTS: usize = 16;
 /// Of clip distances, of cull distances, and of both together.
 pub const MAX_CLIP_DISTANCES: usize = 8;
+pub const MAX_PATCH_VERTICES: u32 = 32;
+pub const MAX_TESSELLATION_LEVEL: u32 = 64;
+pub const MAX_GEOMETRY_INVOCATIONS: u32 = 32;
+/// That one invocation emits.
+pub const MAX_GEOMETRY_VERTICES: u32 = 1024;
 pub const MAX_FRAMEBUFFER_SIZE: u32 = 16384;
 pub const MAX_POINT_SIZE: f32 = 1024.0;
 pub const MAX_LINE_WIDTH: f32 = 256.0;

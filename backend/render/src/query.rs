@@ -14,22 +14,35 @@ pub enum QueryKind {
     Timestamp,
     /// The counters of these `VkQueryPipelineStatisticFlags`.
     Statistics(u32),
+    /// The primitives of a stream that transform feedback wrote, and those that it had to.
+    Feedback,
+    /// The primitives of a stream, captured or not.
+    Generated,
 }
 
-/// The counters of pipeline statistics, in the order of their flags, and then the one of occlusion queries.
+/// The counters of pipeline statistics, in the order of their flags, and then those of other queries. Each stream
+/// has its own of the last three.
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Counter {
     InputVertices,
     InputPrimitives,
     VertexInvocations,
-    ClippingInvocations = 5,
+    GeometryInvocations,
+    GeometryPrimitives,
+    ClippingInvocations,
     ClippingPrimitives,
     FragmentInvocations,
-    ComputeInvocations = 10,
+    ControlPatches,
+    EvaluationInvocations,
+    ComputeInvocations,
     SamplesPassed,
+    PrimitivesWritten,
+    PrimitivesNeeded,
+    PrimitivesGenerated,
 }
 
-pub(crate) type Counters = [u64; Counter::SamplesPassed as usize + 1];
+pub(crate) const COUNTERS: usize = Counter::PrimitivesGenerated as usize + 1;
+pub(crate) type Counters = [u64; COUNTERS];
 
 #[derive(Debug)]
 pub struct QueryPool {
@@ -81,6 +94,8 @@ impl QueryPool {
         let selected = match self.kind {
             QueryKind::Occlusion => 1 << Counter::SamplesPassed as u32,
             QueryKind::Timestamp => 1,
+            QueryKind::Feedback => 1 << Counter::PrimitivesWritten as u32 | 1 << Counter::PrimitivesNeeded as u32,
+            QueryKind::Generated => 1 << Counter::PrimitivesGenerated as u32,
             QueryKind::Statistics(flags) => flags,
         };
         let size = if request.wide { 8 } else { 4 };

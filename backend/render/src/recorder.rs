@@ -6,12 +6,12 @@ use std::sync::Arc;
 use cranepipe_texel::Transfer;
 
 use crate::command::{BoundSet, Command, DrawBindings, DrawState, Groups, Resources};
-use crate::limits::{MAX_PUSH_CONSTANT_BYTES, MAX_SETS, MAX_VERTEX_BINDINGS};
+use crate::limits::{MAX_PUSH_CONSTANT_BYTES, MAX_SETS, MAX_VERTEX_BINDINGS, STREAMS};
 use crate::pipeline::ResourceUse;
 use crate::state::GraphicsState;
 use crate::{
-    BufferRange, ClearRect, ClearTarget, CommandList, ComputePipeline, DescriptorSet, Draw, GraphicsPipeline,
-    IndexType, IndirectDraws, QueryPool, QueryResults, Rendering, Signal,
+    BufferRange, ByteCounters, CapturedDraw, ClearRect, ClearTarget, CommandList, ComputePipeline, DescriptorSet, Draw,
+    GraphicsPipeline, IndexType, IndirectDraws, QueryPool, QueryResults, Rendering, Signal,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -42,6 +42,7 @@ pub struct Recorder {
     sets: [[BoundSet; MAX_SETS]; 2],
     push_constants: [u8; MAX_PUSH_CONSTANT_BYTES],
     vertex_buffers: [BufferRange; MAX_VERTEX_BINDINGS],
+    feedback_buffers: [BufferRange; STREAMS],
     last_draw: DrawBindings,
     stale: Stale,
 }
@@ -56,6 +57,7 @@ impl Default for Recorder {
             sets: [[BoundSet::EMPTY; MAX_SETS]; 2],
             push_constants: [0; MAX_PUSH_CONSTANT_BYTES],
             vertex_buffers: [BufferRange::EMPTY; MAX_VERTEX_BINDINGS],
+            feedback_buffers: [BufferRange::EMPTY; STREAMS],
             last_draw: DrawBindings::default(),
             stale: Stale::all(),
         }
@@ -152,6 +154,27 @@ impl Recorder {
         }
     }
 
+    pub fn draw_captured(&mut self, draw: CapturedDraw) {
+        if let Some(bindings) = self.draw_bindings() {
+            self.push(Command::DrawCaptured(bindings, Box::new(draw)));
+        }
+    }
+
+    pub fn bind_feedback_buffer(&mut self, binding: u32, buffer: BufferRange) {
+        if let Some(bound) = self.feedback_buffers.get_mut(binding as usize) {
+            *bound = buffer;
+        }
+    }
+
+    /// Captures what is drawn from now on, after as many bytes of each buffer as its counter says.
+    pub fn begin_feedback(&mut self, counters: ByteCounters) {
+        self.push(Command::BeginFeedback(Box::new((self.feedback_buffers, counters))));
+    }
+
+    pub fn end_feedback(&mut self, counters: ByteCounters) {
+        self.push(Command::EndFeedback(Box::new(counters)));
+    }
+
     /// Copies into the list what changed since the last draw.
     fn draw_bindings(&mut self) -> Option<DrawBindings> {
         let pipeline = self.graphics.as_ref()?;
@@ -240,8 +263,9 @@ impl Recorder {
         self.push(Command::ResetQueries(pool.clone(), queries));
     }
 
-    pub fn begin_query(&mut self, pool: &Arc<QueryPool>, query: u32) {
-        self.push(Command::BeginQuery(pool.clone(), query));
+    /// Only the primitives of transform feedback and those that are generated are counted in other streams than 0.
+    pub fn begin_query(&mut self, pool: &Arc<QueryPool>, query: u32, stream: u32) {
+        self.push(Command::BeginQuery(pool.clone(), query, stream));
     }
 
     pub fn end_query(&mut self, pool: &Arc<QueryPool>, query: u32) {

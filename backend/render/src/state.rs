@@ -24,6 +24,7 @@ listed_enum! {
     Topology {
         PointList, LineList, LineStrip, TriangleList, TriangleStrip, TriangleFan,
         LineListWithAdjacency, LineStripWithAdjacency, TriangleListWithAdjacency, TriangleStripWithAdjacency,
+        PatchList,
     }
     PolygonMode { Fill, Line, Point }
     CullMode { None, Front, Back, Both }
@@ -148,6 +149,10 @@ graphics_state! {
     STRIDES strides: [u16; MAX_VERTEX_BINDINGS] = [0; MAX_VERTEX_BINDINGS],
     TOPOLOGY topology: Topology = Topology::TriangleList,
     PRIMITIVE_RESTART primitive_restart: bool = false,
+    PATCH_VERTICES patch_vertices: u32 = 1,
+    /// The origin of the tessellation domain is where OpenGL has it.
+    LOWER_LEFT_DOMAIN lower_left_domain: bool = false,
+    RASTERIZATION_STREAM rasterization_stream: u32 = 0,
     VIEWPORTS viewports: SmallVec<[Viewport; 1]> = SmallVec::new(),
     SCISSORS scissors: SmallVec<[Rect; 1]> = SmallVec::new(),
     /// Clip space has depths from -1 to 1, as in OpenGL.

@@ -3,16 +3,21 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use crate::query::{Counter, Counters};
+use crate::limits::STREAMS;
+use crate::query::{COUNTERS, Counter, Counters};
 use crate::{Device, QueryPool};
 
 /// What was counted while the same queries were active.
 #[derive(Default)]
-pub struct Tally([AtomicU64; size_of::<Counters>() / 8]);
+pub struct Tally([[AtomicU64; COUNTERS]; STREAMS]);
 
 impl Tally {
     pub fn add(&self, counter: Counter, count: u64) {
-        self.0[counter as usize].fetch_add(count, Ordering::Relaxed);
+        self.add_in_stream(counter, 0, count);
+    }
+
+    pub fn add_in_stream(&self, counter: Counter, stream: usize, count: u64) {
+        self.0[stream][counter as usize].fetch_add(count, Ordering::Relaxed);
     }
 }
 
@@ -21,6 +26,7 @@ struct Query {
     number: u32,
     /// With multiview, a query takes a number for each view. The first gets the whole result.
     numbers: u32,
+    stream: usize,
     /// `None` for a timestamp.
     tallies: Option<Vec<Arc<Tally>>>,
 }
@@ -47,8 +53,9 @@ impl Queries {
             .for_each(|tallies| tallies.extend(self.current.clone()));
     }
 
-    pub fn begin(&mut self, pool: &Arc<QueryPool>, number: u32, numbers: u32) {
-        self.active.push(Query { pool: pool.clone(), number, numbers, tallies: Some(Vec::new()) });
+    pub fn begin(&mut self, pool: &Arc<QueryPool>, number: u32, numbers: u32, stream: u32) {
+        let stream = stream as usize % STREAMS;
+        self.active.push(Query { pool: pool.clone(), number, numbers, stream, tallies: Some(Vec::new()) });
         self.start_tally();
     }
 
@@ -58,7 +65,7 @@ impl Queries {
     }
 
     pub fn timestamp(&mut self, pool: &Arc<QueryPool>, number: u32, numbers: u32) {
-        self.ended.push(Query { pool: pool.clone(), number, numbers, tallies: None });
+        self.ended.push(Query { pool: pool.clone(), number, numbers, stream: 0, tallies: None });
     }
 
     /// Makes the ended queries available. All their work must have run.
@@ -69,7 +76,7 @@ impl Queries {
         for query in self.ended.drain(..) {
             let counters = match &query.tallies {
                 Some(tallies) => std::array::from_fn(|counter| {
-                    tallies.iter().map(|tally| tally.0[counter].load(Ordering::Relaxed)).sum()
+                    tallies.iter().map(|tally| tally.0[query.stream][counter].load(Ordering::Relaxed)).sum()
                 }),
                 None => [device.timestamp(); _],
             };

@@ -2,6 +2,7 @@
 
 pub mod bind;
 pub mod draw;
+pub mod feedback;
 pub mod rendering;
 pub mod state;
 pub mod sync;

@@ -216,20 +216,20 @@ entry_points!(
         set_attachments(&mut commands.recorder.dynamic_state().blend, first, array(count, equations), blend);
     }
 
-    /// This and those below come with their extensions, but need features that are not offered.
+    fn vkCmdSetPatchControlPointsEXT(commands: &mut CommandBuffer, count: u32) {
+        commands.recorder.dynamic_state().patch_vertices = count;
+    }
+
+    fn vkCmdSetTessellationDomainOriginEXT(commands: &mut CommandBuffer, origin: vk::TessellationDomainOrigin) {
+        commands.recorder.dynamic_state().lower_left_domain = origin == vk::TessellationDomainOrigin::LOWER_LEFT;
+    }
+
+    fn vkCmdSetRasterizationStreamEXT(commands: &mut CommandBuffer, stream: u32) {
+        commands.recorder.dynamic_state().rasterization_stream = stream;
+    }
+
+    /// It comes with its extension, but needs a feature that is not offered.
     fn vkCmdSetRasterizationSamplesEXT(commands: &mut CommandBuffer) {
-        commands.error = Some(vk::Result::ERROR_FEATURE_NOT_PRESENT);
-    }
-
-    fn vkCmdSetTessellationDomainOriginEXT(commands: &mut CommandBuffer) {
-        commands.error = Some(vk::Result::ERROR_FEATURE_NOT_PRESENT);
-    }
-
-    fn vkCmdSetRasterizationStreamEXT(commands: &mut CommandBuffer) {
-        commands.error = Some(vk::Result::ERROR_FEATURE_NOT_PRESENT);
-    }
-
-    fn vkCmdSetPatchControlPointsEXT(commands: &mut CommandBuffer) {
         commands.error = Some(vk::Result::ERROR_FEATURE_NOT_PRESENT);
     }
 );

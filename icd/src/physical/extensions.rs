@@ -89,6 +89,7 @@ pub const DEVICE: &[Extension] = extensions! {
     ext::pipeline_creation_feedback,
     ext::pipeline_robustness,
     ext::primitive_topology_list_restart,
+    ext::primitives_generated_query,
     ext::private_data [CreatePrivateDataSlot DestroyPrivateDataSlot SetPrivateData GetPrivateData],
     ext::provoking_vertex,
     ext::queue_family_foreign,
@@ -104,6 +105,10 @@ pub const DEVICE: &[Extension] = extensions! {
     ext::subgroup_size_control,
     ext::texel_buffer_alignment,
     ext::tooling_info [GetPhysicalDeviceToolProperties],
+    ext::transform_feedback [
+        CmdBindTransformFeedbackBuffers CmdBeginTransformFeedback CmdEndTransformFeedback CmdBeginQueryIndexed
+        CmdEndQueryIndexed CmdDrawIndirectByteCount
+    ],
     ext::vertex_attribute_divisor,
     ext::vertex_input_dynamic_state [CmdSetVertexInput],
     google::decorate_string,

@@ -26,6 +26,9 @@ features! {
         full_draw_index_uint32,
         image_cube_array,
         independent_blend,
+        geometry_shader,
+        tessellation_shader,
+        shader_tessellation_and_geometry_point_size,
         sample_rate_shading,
         dual_src_blend,
         logic_op,
@@ -71,6 +74,8 @@ features! {
         storage_push_constant16,
         storage_input_output16,
         multiview,
+        multiview_geometry_shader,
+        multiview_tessellation_shader,
         shader_draw_parameters,
     } => [
         PhysicalDevice16BitStorageFeatures from storage_buffer16_bit_access,
@@ -169,8 +174,14 @@ features! {
         PhysicalDeviceMaintenance4Features from maintenance4,
     ]
     PhysicalDeviceExtendedDynamicStateFeaturesEXT { extended_dynamic_state }
-    PhysicalDeviceExtendedDynamicState2FeaturesEXT { extended_dynamic_state2, extended_dynamic_state2_logic_op }
+    PhysicalDeviceExtendedDynamicState2FeaturesEXT {
+        extended_dynamic_state2,
+        extended_dynamic_state2_logic_op,
+        extended_dynamic_state2_patch_control_points,
+    }
     PhysicalDeviceExtendedDynamicState3FeaturesEXT {
+        extended_dynamic_state3_tessellation_domain_origin,
+        extended_dynamic_state3_rasterization_stream,
         extended_dynamic_state3_depth_clamp_enable,
         extended_dynamic_state3_polygon_mode,
         extended_dynamic_state3_sample_mask,
@@ -220,7 +231,16 @@ features! {
     PhysicalDeviceBorderColorSwizzleFeaturesEXT { border_color_swizzle, border_color_swizzle_from_image }
     PhysicalDeviceGraphicsPipelineLibraryFeaturesEXT { graphics_pipeline_library }
     PhysicalDeviceImage2DViewOf3DFeaturesEXT { image2_d_view_of3_d, sampler2_d_view_of3_d }
-    PhysicalDevicePrimitiveTopologyListRestartFeaturesEXT { primitive_topology_list_restart }
+    PhysicalDevicePrimitiveTopologyListRestartFeaturesEXT {
+        primitive_topology_list_restart,
+        primitive_topology_patch_list_restart,
+    }
+    PhysicalDevicePrimitivesGeneratedQueryFeaturesEXT {
+        primitives_generated_query,
+        primitives_generated_query_with_rasterizer_discard,
+        primitives_generated_query_with_non_zero_streams,
+    }
+    PhysicalDeviceTransformFeedbackFeaturesEXT { transform_feedback, geometry_streams }
     PhysicalDeviceRobustness2FeaturesEXT { robust_buffer_access2, robust_image_access2, null_descriptor }
     PhysicalDeviceTexelBufferAlignmentFeaturesEXT { texel_buffer_alignment }
     PhysicalDeviceIndexTypeUint8FeaturesKHR { index_type_uint8 }
@@ -232,7 +252,7 @@ features! {
         stippled_bresenham_lines,
         stippled_smooth_lines,
     }
-    PhysicalDeviceProvokingVertexFeaturesEXT { provoking_vertex_last }
+    PhysicalDeviceProvokingVertexFeaturesEXT { provoking_vertex_last, transform_feedback_preserves_provoking_vertex }
     PhysicalDeviceVertexAttributeDivisorFeaturesKHR {
         vertex_attribute_instance_rate_divisor,
         vertex_attribute_instance_rate_zero_divisor,

@@ -85,6 +85,19 @@ pub fn limits() -> vk::PhysicalDeviceLimits {
         max_vertex_input_attribute_offset: 2047,
         max_vertex_input_binding_stride: 2048,
         max_vertex_output_components: 4 * MAX_LOCATIONS as u32,
+        max_tessellation_generation_level: MAX_TESSELLATION_LEVEL,
+        max_tessellation_patch_size: MAX_PATCH_VERTICES,
+        max_tessellation_control_per_vertex_input_components: 4 * MAX_LOCATIONS as u32,
+        max_tessellation_control_per_vertex_output_components: 4 * MAX_LOCATIONS as u32,
+        max_tessellation_control_per_patch_output_components: 4 * MAX_LOCATIONS as u32,
+        max_tessellation_control_total_output_components: 4 * MAX_LOCATIONS as u32 * MAX_PATCH_VERTICES,
+        max_tessellation_evaluation_input_components: 4 * MAX_LOCATIONS as u32,
+        max_tessellation_evaluation_output_components: 4 * MAX_LOCATIONS as u32,
+        max_geometry_shader_invocations: MAX_GEOMETRY_INVOCATIONS,
+        max_geometry_input_components: 4 * MAX_LOCATIONS as u32,
+        max_geometry_output_components: 4 * MAX_LOCATIONS as u32,
+        max_geometry_output_vertices: MAX_GEOMETRY_VERTICES,
+        max_geometry_total_output_components: MAX_GEOMETRY_VERTICES,
         max_fragment_input_components: 4 * MAX_LOCATIONS as u32,
         max_fragment_output_attachments: MAX_COLOR_ATTACHMENTS as u32,
         max_fragment_dual_src_attachments: 1,
@@ -155,7 +168,7 @@ pub(super) fn structures() -> Structures {
             device_uuid: uuid(),
             driver_uuid: uuid(),
             subgroup_size: SUBGROUP_SIZE,
-            subgroup_supported_stages: Stages::VERTEX | Stages::FRAGMENT | Stages::COMPUTE,
+            subgroup_supported_stages: Stages::ALL_GRAPHICS | Stages::COMPUTE,
             subgroup_supported_operations: vk::SubgroupFeatureFlags::from_raw(EVERY_CORE_SUBGROUP_OPERATION),
             point_clipping_behavior: vk::PointClippingBehavior::ALL_CLIP_PLANES,
             max_multiview_view_count: 16,
@@ -261,7 +274,22 @@ pub(super) fn structures() -> Structures {
             graphics_pipeline_library_independent_interpolation_decoration: TRUE,
         }
         PhysicalDeviceLineRasterizationPropertiesKHR { line_sub_pixel_precision_bits: SUBPIXEL_BITS }
-        PhysicalDeviceProvokingVertexPropertiesEXT { provoking_vertex_mode_per_pipeline: TRUE }
+        PhysicalDeviceProvokingVertexPropertiesEXT {
+            provoking_vertex_mode_per_pipeline: TRUE,
+            transform_feedback_preserves_triangle_fan_provoking_vertex: TRUE,
+        }
+        PhysicalDeviceTransformFeedbackPropertiesEXT {
+            max_transform_feedback_streams: STREAMS as u32,
+            max_transform_feedback_buffers: STREAMS as u32,
+            max_transform_feedback_buffer_size: u32::MAX.into(),
+            max_transform_feedback_stream_data_size: 16 * MAX_LOCATIONS as u32,
+            max_transform_feedback_buffer_data_size: 16 * MAX_LOCATIONS as u32,
+            max_transform_feedback_buffer_data_stride: 2048,
+            transform_feedback_queries: TRUE,
+            transform_feedback_streams_lines_triangles: TRUE,
+            transform_feedback_rasterization_stream_select: TRUE,
+            transform_feedback_draw: TRUE,
+        }
         PhysicalDevicePushDescriptorPropertiesKHR { max_push_descriptors: 32 }
         PhysicalDeviceRobustness2PropertiesEXT {
             robust_storage_buffer_access_size_alignment: 4,

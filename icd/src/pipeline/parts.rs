@@ -2,13 +2,12 @@
 
 use std::sync::Arc;
 
-use ash::vk::{self, GraphicsPipelineLibraryFlagsEXT as Part};
+use ash::vk::{self, GraphicsPipelineLibraryFlagsEXT as Part, ShaderStageFlags as Stages};
 use cranepipe_render::state::{Dynamic, GraphicsState};
 use cranepipe_render::{GraphicsPipeline, GraphicsPipelineDesc, Lookup, OnMiss};
 
 use super::{Pipeline, Request, Stage, state};
 use crate::descriptor::SetLayout;
-
 use crate::ffi::{Object, Result, array, complain, failed, find};
 
 #[derive(Default)]
@@ -17,9 +16,16 @@ pub struct Parts {
     state: GraphicsState,
     dynamic: Dynamic,
     sets: Vec<Option<Arc<SetLayout>>>,
-    vertex: Option<Stage>,
-    fragment: Option<Stage>,
+    stages: [Option<Stage>; STAGES.len()],
 }
+
+const STAGES: [(Stages, Part); 5] = [
+    (Stages::VERTEX, Part::PRE_RASTERIZATION_SHADERS),
+    (Stages::TESSELLATION_CONTROL, Part::PRE_RASTERIZATION_SHADERS),
+    (Stages::TESSELLATION_EVALUATION, Part::PRE_RASTERIZATION_SHADERS),
+    (Stages::GEOMETRY, Part::PRE_RASTERIZATION_SHADERS),
+    (Stages::FRAGMENT, Part::FRAGMENT_SHADER),
+];
 
 /// The state that belongs to some parts.
 fn fields(parts: Part) -> Dynamic {
@@ -61,18 +67,11 @@ impl Parts {
         parts.add_sets(info.layout.optional().map_or(&[], |layout| &layout.sets));
         let has_shaders = own.intersects(Part::PRE_RASTERIZATION_SHADERS | Part::FRAGMENT_SHADER);
         for stage in array(if has_shaders { info.stage_count } else { 0 }, info.p_stages) {
-            let (part, place) = match stage.stage {
-                vk::ShaderStageFlags::VERTEX => (Part::PRE_RASTERIZATION_SHADERS, &mut parts.vertex),
-                vk::ShaderStageFlags::FRAGMENT => (Part::FRAGMENT_SHADER, &mut parts.fragment),
-                other => {
-                    return Err(complain(
-                        vk::Result::ERROR_UNKNOWN,
-                        format_args!("the stage {other:?} is not supported"),
-                    ));
-                }
-            };
-            if own.contains(part) {
-                *place = Some(Stage::new(stage)?);
+            let unknown =
+                || complain(vk::Result::ERROR_UNKNOWN, format_args!("the stage {:?} is not supported", stage.stage));
+            let index = STAGES.iter().position(|known| known.0 == stage.stage).ok_or_else(unknown)?;
+            if own.contains(STAGES[index].1) {
+                parts.stages[index] = Some(Stage::new(stage)?);
             }
         }
         Ok(parts)
@@ -83,8 +82,7 @@ impl Parts {
         self.state.take(&other.state, fields(other.present));
         self.dynamic |= other.dynamic;
         self.add_sets(&other.sets);
-        self.vertex = self.vertex.take().or_else(|| other.vertex.clone());
-        self.fragment = self.fragment.take().or_else(|| other.fragment.clone());
+        self.stages.iter_mut().zip(&other.stages).for_each(|(own, other)| *own = own.take().or_else(|| other.clone()));
     }
 
     /// A library may leave out the sets that it does not use.
@@ -94,12 +92,15 @@ impl Parts {
     }
 
     pub(super) fn link(self, request: Request) -> Result<Lookup<GraphicsPipeline>> {
-        let vertex =
-            self.vertex.ok_or_else(|| complain(vk::Result::ERROR_UNKNOWN, "a pipeline has no vertex shader"))?;
+        let [vertex, control, evaluation, geometry, fragment] =
+            self.stages.each_ref().map(|stage| stage.as_ref().map(Stage::desc));
+        let vertex = vertex.ok_or_else(|| complain(vk::Result::ERROR_UNKNOWN, "a pipeline has no vertex shader"))?;
         let desc = GraphicsPipelineDesc {
             layout: &request.device.layout(&self.sets),
-            vertex: vertex.desc(),
-            fragment: self.fragment.as_ref().map(Stage::desc),
+            vertex,
+            tessellation: control.zip(evaluation).map(Into::into),
+            geometry,
+            fragment,
             state: self.state,
             dynamic: self.dynamic,
             flip_y: None,

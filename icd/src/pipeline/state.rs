@@ -32,6 +32,9 @@ const DYNAMIC: &[(D, Dynamic)] = &[
     (D::PRIMITIVE_TOPOLOGY, Dynamic::TOPOLOGY),
     (D::PRIMITIVE_RESTART_ENABLE, Dynamic::PRIMITIVE_RESTART),
     (D::RASTERIZER_DISCARD_ENABLE, Dynamic::RASTERIZER_DISCARD),
+    (D::PATCH_CONTROL_POINTS_EXT, Dynamic::PATCH_VERTICES),
+    (D::TESSELLATION_DOMAIN_ORIGIN_EXT, Dynamic::LOWER_LEFT_DOMAIN),
+    (D::RASTERIZATION_STREAM_EXT, Dynamic::RASTERIZATION_STREAM),
     (D::LOGIC_OP_EXT, Dynamic::LOGIC_OP),
     (D::LOGIC_OP_ENABLE_EXT, Dynamic::LOGIC_OP_ENABLE),
     (D::COLOR_BLEND_ENABLE_EXT, Dynamic::BLEND_ENABLE),
@@ -131,6 +134,12 @@ pub unsafe fn read(
     }
     if parts.contains(Part::PRE_RASTERIZATION_SHADERS) {
         info.p_rasterization_state.as_ref().inspect(|info| read_rasterization(state, info));
+        let stages = array(info.stage_count, info.p_stages);
+        if stages.iter().any(|stage| stage.stage == vk::ShaderStageFlags::TESSELLATION_CONTROL)
+            && !dynamic.contains(Dynamic::PATCH_VERTICES | Dynamic::LOWER_LEFT_DOMAIN)
+        {
+            info.p_tessellation_state.as_ref().inspect(|info| read_tessellation(state, info));
+        }
     }
     if state.rasterizer_discard && !dynamic.contains(Dynamic::RASTERIZER_DISCARD) {
         return parts & (Part::VERTEX_INPUT_INTERFACE | Part::PRE_RASTERIZATION_SHADERS);
@@ -182,6 +191,12 @@ unsafe fn read_vertex_input(state: &mut GraphicsState, info: &vk::PipelineVertex
     set_vertex_input(state, &Vec::from_iter(bindings), &Vec::from_iter(attributes));
 }
 
+unsafe fn read_tessellation(state: &mut GraphicsState, info: &vk::PipelineTessellationStateCreateInfo) {
+    state.patch_vertices = info.patch_control_points;
+    state.lower_left_domain = find::<vk::PipelineTessellationDomainOriginStateCreateInfo>(info)
+        .is_some_and(|info| info.domain_origin == vk::TessellationDomainOrigin::LOWER_LEFT);
+}
+
 unsafe fn read_rasterization(state: &mut GraphicsState, info: &vk::PipelineRasterizationStateCreateInfo) {
     state.depth_clamp = info.depth_clamp_enable != FALSE;
     state.depth_clip =
@@ -197,6 +212,8 @@ unsafe fn read_rasterization(state: &mut GraphicsState, info: &vk::PipelineRaste
         slope: info.depth_bias_slope_factor,
     };
     state.line_width = info.line_width;
+    state.rasterization_stream =
+        find::<vk::PipelineRasterizationStateStreamCreateInfoEXT>(info).map_or(0, |info| info.rasterization_stream);
     state.provoking_last = find::<vk::PipelineRasterizationProvokingVertexStateCreateInfoEXT>(info)
         .is_some_and(|info| info.provoking_vertex_mode == vk::ProvokingVertexModeEXT::LAST_VERTEX);
     if let Some(lines) = find::<vk::PipelineRasterizationLineStateCreateInfoKHR>(info) {

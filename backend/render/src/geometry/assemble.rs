@@ -2,8 +2,10 @@
 
 use std::ops::Range;
 
+use cranepipe_ir::PrimitiveClass as Class;
 use cranepipe_texel::{Cpu, dispatch};
 
+use crate::limits::MAX_PATCH_VERTICES;
 use crate::pass::QueuedDraw;
 use crate::pass::plan::Segment;
 use crate::state::{GraphicsState, Topology};
@@ -13,13 +15,6 @@ use crate::{BufferRange, IndexType};
 const RESTART: u32 = u32::MAX;
 /// The entries of the cache that finds repeated indices.
 const CACHE: usize = 4096;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Class {
-    Points,
-    Lines,
-    Triangles,
-}
 
 #[derive(Clone, Copy, Debug, Default, bytemuck::Pod, bytemuck::Zeroable)]
 #[repr(C)]
@@ -36,7 +31,40 @@ impl Primitive {
     pub const BACK: u32 = 1 << 30;
     /// A line that goes on from the one before.
     pub const CONTINUES: u32 = 1 << 29;
+    /// The same bit in a line's triangles, whose first corner is at its end if this is set.
+    pub const REVERSED: u32 = Self::CONTINUES;
     pub const NUMBER: u32 = Self::CONTINUES - 1;
+
+    /// The one that ends a strip of `length` vertices, of which these are the last three.
+    #[inline(always)]
+    pub fn in_strip(class: Class, [a, b, c]: [u32; 3], length: u32, provoking_last: bool) -> Primitive {
+        let slots = match (class, provoking_last, length % 2 == 1) {
+            (Class::Points, ..) => [c; 3],
+            (Class::Lines, ..) => [b, c, if provoking_last { c } else { b }],
+            (_, false, true) => [a, b, c],
+            (_, false, false) => [a, c, b],
+            (_, true, true) => [c, a, b],
+            (_, true, false) => [c, b, a],
+        };
+        Primitive { slots, id: if length > class as u32 { Primitive::CONTINUES } else { 0 } }
+    }
+
+    /// Its vertices as shaders and transform feedback see them, with the provoking one first or last.
+    #[inline(always)]
+    pub fn in_order(self, class: Class, provoking_last: bool) -> impl Iterator<Item = u32> {
+        let [a, b, c] = self.slots;
+        if class == Class::Triangles && provoking_last { [b, c, a] } else { [a, b, c] }.into_iter().take(class as usize)
+    }
+}
+
+/// What is left of a topology's primitives without their adjacent vertices. Patches count as points.
+pub fn class_of(topology: Topology) -> Class {
+    use Topology::*;
+    match topology {
+        PointList | PatchList => Class::Points,
+        LineList | LineStrip | LineListWithAdjacency | LineStripWithAdjacency => Class::Lines,
+        _ => Class::Triangles,
+    }
 }
 
 /// A draw's stream of vertex numbers.
@@ -49,6 +77,7 @@ pub struct Indices {
     base: u32,
     restart: bool,
     topology: Topology,
+    patch_vertices: u32,
     provoking_last: bool,
 }
 
@@ -70,6 +99,7 @@ impl Indices {
             base: queued.values.base_vertex,
             restart: state.primitive_restart && buffer.is_some(),
             topology: state.topology,
+            patch_vertices: state.patch_vertices.clamp(1, MAX_PATCH_VERTICES),
             provoking_last: state.provoking_last,
         }
     }
@@ -78,17 +108,8 @@ impl Indices {
         self.count
     }
 
-    pub fn class(&self) -> Class {
-        use Topology::*;
-        match self.topology {
-            PointList => Class::Points,
-            LineList | LineStrip | LineListWithAdjacency | LineStripWithAdjacency => Class::Lines,
-            _ => Class::Triangles,
-        }
-    }
-
     /// The vertices that the first primitive takes, and each further one.
-    fn steps(&self) -> (u32, u32) {
+    pub fn steps(&self) -> (u32, u32) {
         use Topology::*;
         match self.topology {
             PointList => (1, 1),
@@ -100,6 +121,7 @@ impl Indices {
             LineStripWithAdjacency => (4, 1),
             TriangleListWithAdjacency => (6, 6),
             TriangleStripWithAdjacency => (6, 2),
+            PatchList => (self.patch_vertices, self.patch_vertices),
         }
     }
 
@@ -124,7 +146,7 @@ impl Indices {
             if matches!(self.topology, TriangleListWithAdjacency | TriangleStripWithAdjacency) { 2 } else { 1 };
         let provoking = start + if last { 2 * spread } else { 0 };
         match self.topology {
-            PointList => [start; 3],
+            PointList | PatchList => [start; 3],
             LineList | LineStrip => line(start),
             LineListWithAdjacency | LineStripWithAdjacency => line(start + 1),
             TriangleList | TriangleListWithAdjacency => {
@@ -134,6 +156,30 @@ impl Indices {
                 triangle([start, start + spread * (1 + odd), start + spread * (2 - odd)], provoking)
             }
             TriangleFan => triangle([start + 1, start + 2, 0], start + 1 + u32::from(last)),
+        }
+    }
+
+    /// The positions within its strip of all of a primitive's vertices, as the stage after the vertex shader sees them.
+    /// `more` says that the strip goes on.
+    #[inline(always)]
+    fn each_vertex(&self, number: u32, more: bool, mut visit: impl FnMut(u32)) {
+        let (size, start) = (self.steps().0, number * self.steps().1);
+        match self.topology {
+            Topology::TriangleList | Topology::TriangleStrip | Topology::TriangleFan => {
+                Primitive { slots: self.corners(number), id: 0 }
+                    .in_order(Class::Triangles, self.provoking_last)
+                    .for_each(visit)
+            }
+            Topology::TriangleStripWithAdjacency => {
+                let (before, after) = (if number == 0 { 1 } else { start - 2 }, start + 5 + u32::from(more));
+                let order = match (number % 2, self.provoking_last) {
+                    (0, _) => [start, before, start + 2, after, start + 4, start + 3],
+                    (_, false) => [start, start + 3, start + 4, after, start + 2, before],
+                    (_, true) => [start + 2, before, start, start + 3, start + 4, after],
+                };
+                order.into_iter().for_each(visit)
+            }
+            _ => (start..start + size).for_each(&mut visit),
         }
     }
 
@@ -177,6 +223,8 @@ impl Indices {
 #[derive(Default)]
 pub struct Assembly {
     pub primitives: Vec<Primitive>,
+    /// If a later stage takes them, the slots of all the vertices of each primitive.
+    pub whole: Option<Vec<u32>>,
     /// For each slot.
     pub vertex_ids: Vec<u32>,
     pub instance_ids: Vec<u32>,
@@ -185,9 +233,6 @@ pub struct Assembly {
     /// The slot that an index had last. An entry counts only if that slot still has the index.
     cache: Vec<u32>,
 }
-
-/// The most positions by which a primitive reaches back from its last.
-const LOOK_BACK: u32 = 5;
 
 impl Assembly {
     /// With `exact`, no vertex is listed that the stream does not name. Returns how many vertices the stream has.
@@ -210,16 +255,22 @@ impl Assembly {
     fn assemble_one(&mut self, indices: &Indices, segment: &Segment, exact: bool) -> usize {
         let Range { start, end } = segment.positions;
         let plain_list = indices.topology == Topology::TriangleList && !indices.restart && !indices.provoking_last;
-        let first = if plain_list { start } else { segment.strip_start.max(start.saturating_sub(LOOK_BACK)) };
+        // In a strip with adjacency, a triangle also has vertices of the one before it and the one after it.
+        let reach =
+            if self.whole.is_some() && indices.topology == Topology::TriangleStripWithAdjacency { 2 } else { 0 };
+        let done = indices.primitives_in(start - segment.strip_start) * indices.steps().1;
+        let (first, last) =
+            (segment.strip_start + done.saturating_sub(reach), end.saturating_add(reach).min(indices.count));
         // A fan needs its centre, however long ago that was.
         let lead = usize::from(indices.topology == Topology::TriangleFan && segment.strip_start < first);
         self.stream.clear();
         indices.read(segment.strip_start..segment.strip_start + lead as u32, &mut self.stream);
-        indices.read(first..end, &mut self.stream);
+        indices.read(first..last, &mut self.stream);
         self.find_vertices(indices, exact);
 
         self.primitives.clear();
         if plain_list {
+            self.whole.iter_mut().for_each(|whole| whole.extend(self.stream.as_chunks::<3>().0.as_flattened()));
             let triangles = self.stream.as_chunks().0.iter().zip(segment.first_primitive..);
             self.primitives.extend(triangles.map(|(&slots, id)| Primitive { slots, id: id & Primitive::NUMBER }));
             return segment.positions.len();
@@ -242,6 +293,12 @@ impl Assembly {
                     id: id & Primitive::NUMBER | flags,
                 });
                 id = id.wrapping_add(1);
+                if let Some(whole) = &mut self.whole {
+                    let goes_on = |position| position < last && !(indices.restart && slot(position) == RESTART);
+                    let more =
+                        reach > 0 && (6..8).all(|ahead| goes_on((strip_start + 2 * number).saturating_add(ahead)));
+                    indices.each_vertex(number, more, |position| whole.push(slot(strip_start + position)));
+                }
             }
             restarts += usize::from(strip_end < end);
             strip_start = strip_end.saturating_add(1);
@@ -292,7 +349,12 @@ impl Assembly {
         let (vertices, primitives) = (self.vertex_ids.len(), self.primitives.len());
         self.instance_ids.clear();
         self.instance_ids.resize(vertices, first);
+        let listed = self.whole.as_ref().map_or(0, Vec::len);
         for instance in 1..instances {
+            if let Some(whole) = &mut self.whole {
+                whole.extend_from_within(..listed);
+                whole[instance * listed..].iter_mut().for_each(|slot| *slot += (instance * vertices) as u32);
+            }
             self.vertex_ids.extend_from_within(..vertices);
             self.instance_ids.resize((instance + 1) * vertices, first.wrapping_add(instance as u32));
             for index in 0..primitives {

@@ -1,18 +1,16 @@
-//! Clips primitives that reach past the guard band, the depth range or a clip distance. It is the rare path, taken one
-//! primitive at a time.
+//! Takes primitives one at a time: routes them to their layer and viewport, and clips the few that reach past the guard
+//! band, the depth range or a clip distance.
 
-use cranepipe_ir::Interpolation;
+use cranepipe_ir::{Interpolation, PrimitiveClass as Class};
 use cranepipe_texel::simd::*;
 use cranepipe_texel::{dispatch, each};
 use smallvec::SmallVec;
 
 use super::Work;
-use super::assemble::{Class, Primitive};
-use super::triangles::Route;
+use super::assemble::Primitive;
 use super::vertices::{EXTRA_ROW, OUTSIDE_ROW, POSITION_ROW, record, records};
 use super::viewport::{ViewportTransform, snap};
 use crate::pass::setup::Setup;
-use crate::state::PolygonMode;
 
 /// The bits that say what a vertex is outside of. The frustum's planes come first.
 const FRUSTUM_PLANES: usize = 7;
@@ -37,12 +35,9 @@ struct Plane {
 }
 
 impl Frustum {
-    /// With the guard band of the first viewport.
-    pub fn new(setup: &Setup) -> Frustum {
-        Frustum::with_sides(setup, setup.viewports.first().map_or([[-1.0, 1.0]; 2], |viewport| viewport.guard))
-    }
-
-    fn with_sides(setup: &Setup, [x, y]: [[f32; 2]; 2]) -> Frustum {
+    /// Filled triangles may reach into the viewport's guard band.
+    pub fn new(setup: &Setup, viewport: usize) -> Frustum {
+        let [x, y] = if setup.shape == Class::Triangles { setup.viewports[viewport].guard } else { [[-1.0, 1.0]; 2] };
         let state = setup.state;
         let plane = |factor, w_factor| Plane { factor, w_factor, minimum: 0.0 };
         let clips_depth = state.depth_clip.unwrap_or(!state.depth_clamp);
@@ -95,83 +90,112 @@ impl Corner {
 
 type Polygon = SmallVec<[Corner; 12]>;
 
+/// What goes from one primitive to the next.
+struct Context {
+    viewport: usize,
+    size_row: Option<usize>,
+    /// The length in pixels of the strip so far.
+    stippled: f32,
+}
+
 impl Work<'_> {
     /// The row in `Positions::clip` of one of the shader's outputs.
     pub(super) fn kept_row(&self, row: Option<usize>) -> Option<usize> {
         self.extra_rows().position(|extra| Some(extra) == row).map(|index| EXTRA_ROW + index)
     }
 
-    pub(super) fn clip_and_set_up(&mut self, class: Class) {
-        let (setup, rows) = (self.setup, &self.setup.pipeline.vertex.rows);
+    pub(super) fn clip_and_set_up(&mut self, primitives: &[Primitive]) {
+        let (setup, rows) = (self.setup, &self.setup.pipeline.last_stage().rows);
         let (layer_row, viewport_row) =
             (self.kept_row(rows.layer).filter(|_| self.target.view_mask == 0), self.kept_row(rows.viewport));
-        let filled = class == Class::Triangles && setup.state.polygon_mode == PolygonMode::Fill;
-        let primitives = std::mem::take(&mut self.scratch.assembly.primitives);
-        let mut route = Route { viewport: 0, layer: self.queued.values.view_index };
-        let mut stippled = 0.0;
-        for &primitive in &primitives {
+        let mut context = Context { viewport: 0, size_row: self.kept_row(rows.point_size), stippled: 0.0 };
+        for &Primitive { slots, id } in primitives {
             let positions = &self.scratch.positions;
-            let provoking = primitive.slots[if class == Class::Triangles { 0 } else { 2 }];
-            let own_route = Route {
-                viewport: viewport_row
-                    .map_or(0, |row| positions.word(provoking, row) as usize)
-                    .min(setup.viewports.len() - 1),
-                layer: layer_row.map_or(route.layer, |row| positions.word(provoking, row)),
-            };
-            let [a, b, c] = primitive.slots.map(|slot| positions.word(slot, OUTSIDE_ROW));
-            if own_route != route {
-                self.set_up_clipped(route);
-                route = own_route;
-            }
-            // Only triangles in the first viewport have the sides that the vertices were tested against.
-            let other_sides = if class == Class::Triangles && route.viewport == 0 { 0 } else { SIDES };
-            let (all, any) = (a & b & c & !other_sides, a | b | c | other_sides);
-            if all != 0 || any & NOT_A_NUMBER != 0 {
+            let provoking = slots[if setup.class == Class::Triangles { 0 } else { 2 }];
+            let layer = layer_row.map_or(self.queued.values.view_index, |row| positions.word(provoking, row));
+            let viewport =
+                viewport_row.map_or(0, |row| (positions.word(provoking, row) as usize).min(setup.viewports.len() - 1));
+            let outside = slots.map(|slot| positions.word(slot, OUTSIDE_ROW));
+            if !self.target.has_layer(layer) || (outside[0] & outside[1] & outside[2]) >> CULL_DISTANCES != 0 {
                 continue;
             }
-            if filled && any & CLIPPING == 0 {
-                self.scratch.clipped.push(primitive);
-                continue;
+            if viewport != context.viewport {
+                self.set_up_waiting(std::mem::replace(&mut context.viewport, viewport), false);
             }
-            let viewport = &setup.viewports[route.viewport];
-            let frustum = Frustum::with_sides(setup, if filled { viewport.guard } else { [[-1.0, 1.0]; 2] });
-            let polygon = self.clip(primitive, class, &frustum, if filled { any } else { any | SIDES } & CLIPPING);
-            let slots: SmallVec<[u32; 12]> = (0..)
-                .zip(&polygon)
-                .map(|(index, corner)| {
-                    // The first corner is provoking for all triangles of the fan.
-                    let reusable = |&slot: &u32| route.viewport == 0 && (index > 0 || slot == provoking);
-                    corner
-                        .slot
-                        .filter(reusable)
-                        .unwrap_or_else(|| self.add_corner(corner, primitive, provoking, viewport))
-                })
-                .collect();
-            if primitive.id & Primitive::CONTINUES == 0 || class == Class::Triangles {
-                stippled = 0.0;
+            if id & Primitive::CONTINUES == 0 || setup.class == Class::Triangles {
+                context.stippled = 0.0;
             }
-            let id = primitive.id & Primitive::NUMBER;
-            match (class, &slots[..]) {
-                (Class::Points, &[slot]) => self.expand_point(slot, provoking, id),
-                (Class::Lines, &[start, end]) => self.expand_line([start, end], provoking, id, &mut stippled),
-                (Class::Triangles, &[first, ref rest @ ..]) if filled => {
-                    self.scratch
-                        .clipped
-                        .extend(rest.windows(2).map(|pair| Primitive { slots: [first, pair[0], pair[1]], id }));
+            let id = id & Primitive::NUMBER;
+            if setup.shape == setup.class {
+                self.clip_one(Primitive { slots, id }, outside, &mut context);
+            } else if let Some(facing) = self.facing(slots, viewport) {
+                for (here, next) in [(0, 1), (1, 2), (2, 0)] {
+                    let next = if setup.shape == Class::Lines { next } else { here };
+                    let part = Primitive { slots: [slots[here], slots[next], provoking], id: id | facing };
+                    self.clip_one(part, [outside[here], outside[next], outside[next]], &mut context);
                 }
-                (Class::Triangles, [_, _, _, ..]) => self.expand_outline(&slots, provoking, id),
-                _ => {}
             }
+            self.scratch.layers.resize(self.scratch.clipped.len(), layer);
         }
-        self.set_up_clipped(route);
-        self.scratch.assembly.primitives = primitives;
+        self.set_up_waiting(context.viewport, false);
     }
 
-    fn set_up_clipped(&mut self, route: Route) {
-        let mut clipped = std::mem::take(&mut self.scratch.clipped);
-        self.set_up_triangles(&clipped, route, false);
-        clipped.clear();
-        self.scratch.clipped = clipped;
+    /// Adds the triangles for what is left of a primitive in the shape that it is drawn as.
+    #[inline(always)]
+    fn clip_one(&mut self, primitive: Primitive, [a, b, c]: [u32; 3], context: &mut Context) {
+        let (shape, Primitive { slots, id }) = (self.setup.shape, primitive);
+        // The vertices were projected into the first viewport, and tested against its sides.
+        let other_sides = if context.viewport == 0 { 0 } else { SIDES };
+        let (all, any) = (a & b & c & !other_sides & CLIPPING, (a | b | c | other_sides) & CLIPPING);
+        if all != 0 || any & NOT_A_NUMBER != 0 {
+            return;
+        }
+        let provoking = slots[if shape == Class::Triangles { 0 } else { 2 }];
+        // Where an outline's part lacks the provoking vertex, a copy of its first gets the flat values.
+        let lacks_provoking = slots[0] != provoking && slots[1] != provoking;
+        let clipped: SmallVec<[u32; 12]>;
+        let corners = if any == 0
+            && !(lacks_provoking && (0..self.groups).any(|group| self.interpolation(group) == Interpolation::Flat))
+        {
+            &slots[..shape as usize]
+        } else {
+            clipped = self.clip_and_add(primitive, provoking, any, context.viewport);
+            &clipped
+        };
+        match (shape, corners) {
+            (Class::Points, &[slot]) => self.add_point(slot, self.point_size(slots[0], context.size_row), id),
+            (Class::Lines, &[start, end]) if self.setup.state.line_stipple_enable => {
+                self.add_dashes([start, end], provoking, id, &mut context.stippled)
+            }
+            (Class::Lines, &[start, end]) => self.add_line([start, end], provoking, id),
+            (Class::Triangles, &[first, ref rest @ ..]) => {
+                self.scratch
+                    .clipped
+                    .extend(rest.windows(2).map(|pair| Primitive { slots: [first, pair[0], pair[1]], id }));
+            }
+            _ => {}
+        }
+    }
+
+    /// The slots of the corners that are left.
+    fn clip_and_add(
+        &mut self,
+        primitive: Primitive,
+        provoking: u32,
+        planes: u32,
+        viewport: usize,
+    ) -> SmallVec<[u32; 12]> {
+        let setup = self.setup;
+        let polygon = self.clip(primitive, setup.shape, &Frustum::new(setup, viewport), planes);
+        let slot = |(index, corner): (usize, &Corner)| {
+            // The first corner has the flat values for all that is made of them.
+            let reusable = |&slot: &u32| viewport == 0 && (index > 0 || slot == provoking);
+            corner
+                .slot
+                .filter(reusable)
+                .unwrap_or_else(|| self.add_corner(corner, primitive, provoking, &setup.viewports[viewport]))
+        };
+        polygon.iter().enumerate().map(slot).collect()
     }
 
     /// What is left of a primitive inside the planes whose bits are set.
@@ -182,7 +206,7 @@ impl Work<'_> {
             weights: std::array::from_fn(|other| f32::from(other == vertex)),
             slot: Some(primitive.slots[vertex]),
         };
-        let mut polygon: Polygon = (0..=class as usize).map(corner).collect();
+        let mut polygon: Polygon = (0..class as usize).map(corner).collect();
         for plane in active_lanes(planes) {
             let distance = |corner: &Corner| match plane.checked_sub(USER_PLANES as usize) {
                 Some(user) => (0..3)

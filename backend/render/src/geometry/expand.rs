@@ -1,147 +1,177 @@
-//! Turns points and lines into pairs of triangles.
+//! Draws points and lines as triangles.
+//!
+//! They need no vertices of their own: a triangle names the vertices of its point or line, and its corners are moved
+//! away from those during the set-up, 16 triangles at a time.
 
-use cranepipe_ir::{Builtin, Interpolation, Port};
+use cranepipe_ir::{Interpolation, PrimitiveClass as Class};
+use cranepipe_texel::each;
+use cranepipe_texel::simd::*;
 
 use super::assemble::Primitive;
-use super::vertices::{record, records};
+use super::vertices::{POSITION_ROW, record, records};
 use super::{SUBPIXELS, Work};
 use crate::limits::{MAX_LINE_WIDTH, MAX_POINT_SIZE};
-use crate::state::{CullMode, FrontFace, LineMode, PolygonMode};
+use crate::state::{CullMode, FrontFace, LineMode};
 
 const PIXEL: f32 = SUBPIXELS as f32;
+/// How many triangles of points or lines wait for their set-up at most.
+const WAITING: usize = 256;
 
-/// A vertex on the screen, in subpixels.
-#[derive(Clone, Copy)]
-struct Spot {
-    slot: u32,
-    at: [f32; 2],
-    depth: f32,
-    inverse_w: f32,
-}
-
-/// A place along a line: its share of the way, and how far it is moved from there.
-#[derive(Clone, Copy)]
-struct Along {
-    share: f32,
-    moved: [f32; 2],
-}
+/// The x and the y of three corners, in subpixels.
+pub type Corners<S> = [[i32x16<S>; 3]; 2];
 
 impl Work<'_> {
-    fn spot(&mut self, slot: u32) -> Spot {
-        let [x, y, depth, inverse_w] = records(&mut self.scratch.positions.screen)[record(slot, 1)];
-        Spot {
-            slot,
-            at: [x as i32 as f32, y as i32 as f32],
-            depth: f32::from_bits(depth),
-            inverse_w: f32::from_bits(inverse_w),
+    /// Sets up primitives that need no clipping. `by_slot` is as for [`Work::set_up_triangles`].
+    pub(super) fn set_up_plain(&mut self, primitives: &[Primitive], by_slot: bool) {
+        if self.setup.shape == Class::Triangles {
+            return self.set_up_triangles(primitives, &[], 0, by_slot);
+        }
+        let size_row = self.kept_row(self.setup.pipeline.last_stage().rows.point_size);
+        for primitives in primitives.chunks(WAITING / 2) {
+            for &Primitive { slots: [start, end, provoking], id } in primitives {
+                match self.setup.shape {
+                    Class::Lines => self.add_line([start, end], provoking, id & Primitive::NUMBER),
+                    _ => self.add_point(start, self.point_size(start, size_row), id & Primitive::NUMBER),
+                }
+            }
+            self.set_up_waiting(0, by_slot);
         }
     }
 
-    /// The corners go around the quad.
-    fn add_quad(&mut self, [a, b, c, d]: [u32; 4], id: u32) {
-        self.scratch
-            .clipped
-            .extend([[a, b, c], [a, c, d]].map(|slots| Primitive { slots, id: id | Primitive::FACING_KNOWN }));
+    pub(super) fn set_up_waiting(&mut self, viewport: usize, by_slot: bool) {
+        let (mut triangles, mut layers) =
+            (std::mem::take(&mut self.scratch.clipped), std::mem::take(&mut self.scratch.layers));
+        self.set_up_triangles(&triangles, &layers, viewport, by_slot);
+        triangles.clear();
+        layers.clear();
+        (self.scratch.clipped, self.scratch.layers) = (triangles, layers);
     }
 
-    fn add_along(&mut self, [start, end]: [Spot; 2], Along { share, moved }: Along, provoking: u32) -> u32 {
+    #[inline(always)]
+    pub(super) fn point_size(&self, slot: u32, row: Option<usize>) -> f32 {
+        row.map_or(1.0, |row| self.scratch.positions.float(slot, row))
+    }
+
+    /// In place of other vertices, a point's triangles have its size and their number.
+    #[inline(always)]
+    pub(super) fn add_point(&mut self, slot: u32, size: f32, id: u32) {
+        let triangle = |number| Primitive { slots: [slot, size.to_bits(), number], id: id | Primitive::FACING_KNOWN };
+        self.scratch.clipped.push(triangle(0));
+        if self.setup.samples > 1 {
+            self.scratch.clipped.push(triangle(1));
+        }
+    }
+
+    /// Both triangles start at the end that has the flat values, which is the first unless the second is `provoking`.
+    #[inline(always)]
+    pub(super) fn add_line(&mut self, [start, end]: [u32; 2], provoking: u32, id: u32) {
+        let (near, far, id) = if end == provoking { (end, start, id | Primitive::REVERSED) } else { (start, end, id) };
+        let id = id | Primitive::FACING_KNOWN;
+        self.scratch
+            .clipped
+            .extend([Primitive { slots: [near, far, far], id }, Primitive { slots: [near, far, near], id }]);
+    }
+
+    /// Moves the corners of points' triangles away from their centres, and returns the right and the bottom of the
+    /// squares. With one sample in a pixel, a square is one triangle of twice its size, which its bounds cut.
+    #[inline(always)]
+    pub(super) fn spread_points<S: Simd>(
+        &self,
+        corners: &mut Corners<S>,
+        [_, size, number]: [u32x16<S>; 3],
+    ) -> [i32x16<S>; 2] {
+        let half: i32x16<S> = (clamp(size.bitcast(), 1.0, MAX_POINT_SIZE) * (PIXEL / 2.0)).round_ties_even().to_int();
+        let ([left, top], [right, bottom]) =
+            (each!(axis in 2 => corners[axis][0] - half), each!(axis in 2 => corners[axis][0] + half));
+        let upper = number.simd_eq(0);
+        *corners = match self.setup.samples {
+            1 => [[left, right + half + half, left], [top, top, bottom + half + half]],
+            _ => [[left, right, upper.select(right, left)], [top, upper.select(top, bottom), bottom]],
+        };
+        [right, bottom]
+    }
+
+    /// Moves the corners of lines' triangles to the sides of the lines.
+    #[inline(always)]
+    pub(super) fn spread_lines<S: Simd>(&self, corners: &mut Corners<S>, slots: [u32x16<S>; 3], ids: u32x16<S>) {
+        let [dx, dy] = each!(axis in 2 => (corners[axis][1] - corners[axis][0]).to_float::<f32x16<S>>());
+        let (zero, width) = (i32x16::splat(dx.simd, 0), 1f32.max(self.setup.state.line_width).min(MAX_LINE_WIDTH));
+        let (side, ends) = if self.setup.line_mode == LineMode::Bresenham {
+            // A parallelogram has one pixel in each column (or row). The fill rule gives it the pixel at its left (or
+            // top) end, so a line that starts at the other one moves by a subpixel.
+            let x_major = dx.abs().simd_ge(dy.abs());
+            let half = zero + width.round() as i32 * (SUBPIXELS / 2);
+            let backwards = x_major.select(dx, dy).simd_lt(0.0) ^ !(ids & Primitive::REVERSED).simd_eq(0);
+            let nudge = backwards.select(zero + 1, zero);
+            let nudge = [x_major.select(nudge, zero), x_major.select(zero, nudge)];
+            ([x_major.select(zero, half), x_major.select(half, zero)], [nudge; 2])
+        } else {
+            // A smooth line fades out over a pixel around its outline.
+            let margin = if self.setup.line_mode == LineMode::Smooth { PIXEL / 2.0 } else { 0.0 };
+            let inverse_length = 1.0 / at_least(dx.mul_add_precise(dx, dy * dy).sqrt(), 1.0);
+            let [side, along]: [[i32x16<S>; 2]; 2] = each!(kind in 2 => {
+                let (direction, length) = [([-dy, dx], width * (PIXEL / 2.0) + margin), ([dx, dy], margin)][kind];
+                each!(axis in 2 => (direction[axis] * inverse_length * length).round_ties_even().to_int())
+            });
+            (side, [[zero - along[0], zero - along[1]], along])
+        };
+        let second = slots[2].simd_eq(slots[0]);
+        *corners = each!(axis in 2 => {
+            let (near, far, side) = (corners[axis][0] + ends[0][axis], corners[axis][1] + ends[1][axis], side[axis]);
+            [near - side, second.select(far + side, far - side), second.select(near, far) + side]
+        });
+    }
+
+    /// A vertex at a share of the way along a line on the screen.
+    fn add_along(&mut self, ends: [u32; 2], share: f32, provoking: u32) -> u32 {
+        let [start, end] = ends.map(|slot| records(&mut self.scratch.positions.screen)[record(slot, 1)]);
         let mix = |from: f32, to: f32, share: f32| if share == 1.0 { to } else { from + (to - from) * share };
-        let [x, y] =
-            [0, 1].map(|axis| (mix(start.at[axis], end.at[axis], share) + moved[axis]).round_ties_even() as i32 as u32);
-        let inverse_w = mix(start.inverse_w, end.inverse_w, share);
-        self.add_vertex([x, y, mix(start.depth, end.depth, share).to_bits(), inverse_w.to_bits()], |this, index| {
+        let [x, y] = [0, 1]
+            .map(|axis| mix(start[axis] as i32 as f32, end[axis] as i32 as f32, share).round_ties_even() as i32 as u32);
+        let [depth, inverse_w] = [2, 3].map(|word| mix(f32::from_bits(start[word]), f32::from_bits(end[word]), share));
+        self.add_vertex([x, y, depth.to_bits(), inverse_w.to_bits()], |this, index| {
             let share = match this.interpolation(index) {
                 Interpolation::Flat => return *this.group(provoking, index),
-                _ if share == 0.0 => return *this.group(start.slot, index),
                 Interpolation::Linear => share,
-                Interpolation::Perspective => share * end.inverse_w / inverse_w,
+                Interpolation::Perspective => share * f32::from_bits(end[3]) / inverse_w,
             };
-            let [from, to] = [start, end].map(|spot| this.group(spot.slot, index).map(f32::from_bits));
+            let [from, to] = ends.map(|slot| this.group(slot, index).map(f32::from_bits));
             std::array::from_fn(|word| mix(from[word], to[word], share).to_bits())
         })
     }
 
-    /// `provoking` is one of the shader's own vertices, and also has the size.
-    pub(super) fn expand_point(&mut self, slot: u32, provoking: u32, id: u32) {
-        let size_row = self.kept_row(self.setup.pipeline.vertex.rows.point_size);
-        let size = size_row.map_or(1.0, |row| self.scratch.positions.float(provoking, row));
-        let (centre, size) = (self.spot(slot), 1f32.max(size).min(MAX_POINT_SIZE));
-        let groups = self.setup.fragment.map_or(&[][..], |fragment| &fragment.rows.groups);
-        let corners = [[0.0, 0.0], [1.0, 0.0], [1.0, 1.0], [0.0, 1.0f32]].map(|coord| {
-            let moved = coord.map(|share| (share - 0.5) * size * PIXEL);
-            let corner = self.add_along([centre; 2], Along { share: 0.0, moved }, provoking);
-            for (index, group) in groups.iter().enumerate() {
-                for (word, port) in group.ports.iter().enumerate() {
-                    if let Port::Builtin(Builtin::PointCoord, axis) = *port {
-                        self.group(corner, index)[word] = coord[usize::from(axis) % 2].to_bits();
-                    }
-                }
-            }
-            corner
-        });
-        self.add_quad(corners, id);
-    }
-
     /// `stippled` is the length in pixels of the strip so far.
-    pub(super) fn expand_line(&mut self, ends: [u32; 2], provoking: u32, id: u32, stippled: &mut f32) {
-        let (state, ends) = (self.setup.state, ends.map(|slot| self.spot(slot)));
-        let [dx, dy] = [0, 1].map(|axis| ends[1].at[axis] - ends[0].at[axis]);
-        let width = 1f32.max(state.line_width).min(MAX_LINE_WIDTH);
-        let rectangular = match state.line_mode {
-            LineMode::Default => self.setup.samples > 1,
-            mode => mode != LineMode::Bresenham,
-        };
-        let length = if rectangular { (dx * dx + dy * dy).sqrt() } else { dx.abs().max(dy.abs()) };
-        if length == 0.0 {
+    pub(super) fn add_dashes(&mut self, ends: [u32; 2], provoking: u32, id: u32, stippled: &mut f32) {
+        let [start, end] = ends.map(|slot| records(&mut self.scratch.positions.screen)[record(slot, 1)]);
+        let [dx, dy] = [0, 1].map(|axis| (end[axis] as i32 - start[axis] as i32) as f32 / PIXEL);
+        let (stipple, bresenham) = (self.setup.state.line_stipple, self.setup.line_mode == LineMode::Bresenham);
+        let pixels = if bresenham { dx.abs().max(dy.abs()) } else { (dx * dx + dy * dy).sqrt() };
+        if pixels == 0.0 {
             return;
         }
-        // A parallelogram has one pixel in each column (or row), as Bresenham's line does.
-        let half = PIXEL / 2.0 * if rectangular { width } else { width.round() };
-        let side = match rectangular {
-            true => [-dy / length * half, dx / length * half],
-            false if dx.abs() >= dy.abs() => [0.0, half],
-            false => [half, 0.0],
-        };
-        let pixels = length / PIXEL;
-        let mut dash = |from: f32, to: f32| {
-            let corners = [(from, -1.0), (to, -1.0), (to, 1.0), (from, 1.0f32)].map(|(share, sign)| {
-                self.add_along(ends, Along { share, moved: side.map(|offset| offset * sign) }, provoking)
+        let (factor, before) = (stipple.factor.clamp(1, 256) as f32, *stippled);
+        let is_drawn = |step: u32| stipple.pattern >> (step % 16) & 1 != 0;
+        let (mut step, last) = ((before / factor) as u32, ((before + pixels) / factor).ceil() as u32);
+        while let Some(first) = (step..last).find(|&step| is_drawn(step)) {
+            step = (first..last).find(|&step| !is_drawn(step)).unwrap_or(last);
+            let dash = [first, step].map(|step| {
+                self.add_along(ends, ((step as f32 * factor - before) / pixels).clamp(0.0, 1.0), provoking)
             });
-            self.add_quad(corners, id);
-        };
-        if !state.line_stipple_enable {
-            return dash(0.0, 1.0);
+            self.add_line(dash, provoking, id);
         }
-        let (factor, start) = (state.line_stipple.factor.clamp(1, 256) as f32, *stippled);
-        for step in (start / factor) as u32..((start + pixels) / factor).ceil() as u32 {
-            if state.line_stipple.pattern >> (step % 16) & 1 != 0 {
-                let [from, to] = [step, step + 1].map(|step| ((step as f32 * factor - start) / pixels).clamp(0.0, 1.0));
-                dash(from, to);
-            }
-        }
-        *stippled = (start + if rectangular { pixels } else { pixels.round() }) % (16.0 * factor);
+        *stippled = (before + if bresenham { pixels.round() } else { pixels }) % (16.0 * factor);
     }
 
-    /// Draws the edges or the corners of a polygon, unless it is culled.
-    pub(super) fn expand_outline(&mut self, slots: &[u32], provoking: u32, id: u32) {
+    /// The flag for the side that a triangle shows, unless that is culled. It holds for what clipping leaves of it too.
+    pub(super) fn facing(&self, slots: [u32; 3], viewport: usize) -> Option<u32> {
         let state = self.setup.state;
-        let edges = || slots.iter().zip(slots.iter().cycle().skip(1)).map(|(&start, &end)| [start, end]);
-        let twice_area: f64 = edges()
-            .map(|edge| {
-                let [a, b] = edge.map(|slot| self.spot(slot).at.map(f64::from));
-                a[0] * b[1] - b[0] * a[1]
-            })
-            .sum();
-        let back = (twice_area < 0.0) != (state.front_face == FrontFace::CounterClockwise);
-        if [CullMode::Both, if back { CullMode::Back } else { CullMode::Front }].contains(&state.cull_mode) {
-            return;
-        }
-        let (id, mut stippled) = (id | if back { Primitive::BACK } else { 0 }, 0.0);
-        for edge in edges() {
-            match state.polygon_mode {
-                PolygonMode::Point => self.expand_point(edge[0], provoking, id),
-                _ => self.expand_line(edge, provoking, id, &mut stippled),
-            }
-        }
+        let [a, b, c] =
+            slots.map(|slot| [0, 1, 3].map(|axis| f64::from(self.scratch.positions.float(slot, POSITION_ROW + axis))));
+        let determinant = a[0] * (b[1] * c[2] - c[1] * b[2]) - b[0] * (a[1] * c[2] - c[1] * a[2])
+            + c[0] * (a[1] * b[2] - b[1] * a[2]);
+        let counter_clockwise = determinant * f64::from(state.viewports[viewport].height) < 0.0;
+        let back = counter_clockwise != (state.front_face == FrontFace::CounterClockwise);
+        let culled = [CullMode::Both, if back { CullMode::Back } else { CullMode::Front }].contains(&state.cull_mode);
+        (!culled).then_some(if back { Primitive::BACK } else { 0 })
     }
 }

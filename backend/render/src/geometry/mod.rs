@@ -2,15 +2,21 @@
 //!
 //! For each segment: `assemble` lists its vertices and primitives, `vertices` shades and projects the vertices, `clip`
 //! and `expand` turn what is not a plain triangle into some, and `triangles` culls and sets up 16 at a time.
+//!
+//! With tessellation or a geometry shader, `stages` takes the segment through them in *pieces*, each of which goes on
+//! from the projection as a whole segment would.
 
 mod assemble;
 mod bins;
 mod clip;
 mod expand;
+mod stages;
+mod tessellator;
 mod triangles;
 mod vertices;
 mod viewport;
 
+use cranepipe_ir::PrimitiveClass as Class;
 use cranepipe_texel::{Cpu, Lanes};
 
 use crate::Device;
@@ -20,15 +26,15 @@ use crate::pass::target::Target;
 use crate::pass::{Item, Pass, QueuedDraw};
 use crate::pool::{ShaderThread, Worker};
 use crate::query::Counter;
-use crate::state::PolygonMode;
-pub use assemble::Indices;
-use assemble::{Assembly, Class};
+use crate::state::Topology;
+use assemble::{Assembly, Primitive};
+pub use assemble::{Indices, class_of};
 pub use bins::Bins;
 use bins::{Binner, Run};
-use triangles::Route;
+use stages::{Backlog, Buffers};
 pub use triangles::{Source, Triangle};
 pub use vertices::GROUP_STRIDE;
-use vertices::Positions;
+use vertices::{Positions, Records};
 pub use viewport::{SUBPIXELS, ViewportTransform};
 
 /// The triangles of some segments, with their vertices and bins.
@@ -44,18 +50,41 @@ pub struct Chunk {
     /// Indices of triangles, by tile.
     entries: Vec<u32>,
     runs: Vec<Run>,
+    pub captured: Captured,
+    /// If it grew too large: the segment to go on with once it is drawn, and what is left of that.
+    unfinished: Option<(usize, Box<Backlog>)>,
+}
+
+/// The vertices of the primitives that transform feedback captures, each with all that the last stage passes.
+#[derive(Default)]
+pub struct Captured {
+    pub words: Vec<u32>,
+    pub runs: Vec<CapturedRun>,
+}
+
+pub struct CapturedRun {
+    pub item: usize,
+    pub stream: usize,
+    pub primitives: usize,
+    pub first_word: usize,
 }
 
 impl Chunk {
+    pub fn is_finished(&self) -> bool {
+        self.unfinished.is_none()
+    }
+
     pub fn bytes(&self) -> usize {
         size_of_val(&self.triangles[..])
             + size_of_val(&self.vertices[..self.vertex_rows])
             + size_of_val(&self.entries[..])
+            + size_of_val(&self.captured.words[..])
             + 2 * size_of_val(&self.runs[..])
     }
 
     pub fn reserved_bytes(&self) -> usize {
-        (self.triangles.capacity() + self.vertices.capacity()) * size_of::<Lanes>() + 4 * self.entries.capacity()
+        (self.triangles.capacity() + self.vertices.capacity()) * size_of::<Lanes>()
+            + 4 * (self.entries.capacity() + self.captured.words.capacity())
     }
 }
 
@@ -65,7 +94,13 @@ pub struct Scratch {
     positions: Positions,
     batches: Vec<Lanes>,
     binner: Binner,
-    clipped: Vec<assemble::Primitive>,
+    /// Triangles that wait for their set-up, and the layer of each.
+    clipped: Vec<Primitive>,
+    layers: Vec<u32>,
+    /// What the stage that ran last passes on.
+    passed: Records,
+    backlog: Box<Backlog>,
+    buffers: Buffers,
 }
 
 /// One segment on its way through the stages.
@@ -79,11 +114,13 @@ struct Work<'a> {
     thread: &'a mut ShaderThread,
     scratch: &'a mut Scratch,
     chunk: &'a mut Chunk,
-    /// Where the segment's vertices start in the chunk, and how many groups each has.
+    /// Where the piece's vertices start in the chunk, and how many groups each has.
     first_row: usize,
     groups: usize,
 }
 
+/// Makes a chunk, or the next part of one that is not finished.
+///
 /// # Safety
 /// What the segments' draws name must be alive.
 pub unsafe fn make(
@@ -98,7 +135,13 @@ pub unsafe fn make(
     chunk.sources.clear();
     chunk.primitive_ids.clear();
     chunk.vertex_rows = 0;
-    for &(item, ref segment) in segments {
+    chunk.captured.words.clear();
+    chunk.captured.runs.clear();
+    let resumed = chunk.unfinished.take().map(|(index, backlog)| {
+        scratch.backlog = backlog;
+        index
+    });
+    for (index, &(item, ref segment)) in segments.iter().enumerate().skip(resumed.unwrap_or(0)) {
         match &pass.items[item] {
             Item::Draw(queued) => {
                 let setup = &pass.setups[queued.setup];
@@ -119,7 +162,12 @@ pub unsafe fn make(
                     groups,
                 };
                 // SAFETY: passed on to the caller.
-                unsafe { work.run(segment) };
+                let finished =
+                    unsafe { if resumed == Some(index) { work.run_later_stages() } else { work.run(segment) } };
+                if !finished {
+                    chunk.unfinished = Some((index, std::mem::take(&mut scratch.backlog)));
+                    break;
+                }
             }
             Item::Clear(clear) => {
                 let triangle = Triangle::for_clear(clear.bounds, chunk.sources.len());
@@ -135,54 +183,95 @@ pub unsafe fn make(
 }
 
 impl Work<'_> {
-    unsafe fn run(&mut self, segment: &Segment) {
+    fn count(&self, counter: Counter, count: usize) {
+        self.queued.tally.iter().for_each(|tally| tally.add(counter, count as u64));
+    }
+
+    fn rasterizes(&self) -> bool {
+        !self.setup.state.rasterizer_discard && !self.setup.viewports.is_empty()
+    }
+
+    /// Returns false if the chunk filled up before the segment was done.
+    unsafe fn run(&mut self, segment: &Segment) -> bool {
         let (state, pipeline) = (self.setup.state, self.setup.pipeline);
+        if (state.topology == Topology::PatchList) != pipeline.later.tessellation.is_some() {
+            return true;
+        }
         // SAFETY: passed on to the caller.
         let indices = unsafe { Indices::new(self.queued, state) };
-        let exact = pipeline.vertex.side_effects;
-        let assembly = &mut self.scratch.assembly;
+        let (exact, alone) = (pipeline.vertex.side_effects, pipeline.later.output().is_none());
+        let Scratch { assembly, backlog, .. } = self.scratch;
+        assembly.whole = (!alone).then(|| backlog.recycle(&pipeline.later));
         let inputs = assembly.assemble(self.cpu, &indices, segment, self.queued.draw.first_instance, exact);
-        let (class, primitives, vertices) = (indices.class(), assembly.primitives.len(), assembly.vertex_ids.len());
-        let rasterizes = !state.rasterizer_discard && !self.setup.viewports.is_empty();
-        if let Some(tally) = &self.queued.tally {
-            let clipped = if rasterizes { primitives } else { 0 };
-            let counts = [
-                (Counter::InputVertices, inputs),
-                (Counter::InputPrimitives, primitives),
-                (Counter::VertexInvocations, vertices),
-                (Counter::ClippingInvocations, clipped),
-                (Counter::ClippingPrimitives, clipped),
-            ];
-            counts.into_iter().for_each(|(counter, count)| tally.add(counter, count as u64));
+        let (count, vertices) = (assembly.primitives.len(), assembly.vertex_ids.len());
+        self.count(Counter::InputVertices, inputs);
+        self.count(Counter::InputPrimitives, count);
+        self.count(Counter::VertexInvocations, vertices);
+        if count == 0 {
+            return true;
         }
-        if primitives == 0 || !(rasterizes || exact) {
-            return;
+        self.begin_piece();
+        if self.rasterizes() || exact || !alone || self.queued.captured {
+            // SAFETY: passed on to the caller.
+            unsafe { self.shade_vertices() };
         }
+        if !alone {
+            self.begin_later_stages(indices.steps().0 as usize);
+            // SAFETY: passed on to the caller.
+            return unsafe { self.run_later_stages() };
+        }
+        let primitives = std::mem::take(&mut self.scratch.assembly.primitives);
         // SAFETY: passed on to the caller.
-        let outside = unsafe { self.shade_positions() };
-        if !rasterizes {
+        unsafe { self.finish_piece(&primitives, 0) };
+        self.scratch.assembly.primitives = primitives;
+        true
+    }
+
+    /// Counts, captures and sets up the primitives of one stream.
+    ///
+    /// # Safety
+    /// What the draw names must be alive.
+    unsafe fn finish_piece(&mut self, primitives: &[Primitive], stream: usize) {
+        let (setup, pipeline) = (self.setup, self.setup.pipeline);
+        if let Some(tally) = &self.queued.tally {
+            tally.add_in_stream(Counter::PrimitivesGenerated, stream, primitives.len() as u64);
+        }
+        if self.queued.captured {
+            self.capture(primitives, stream);
+        }
+        if !self.rasterizes() || stream != setup.state.rasterization_stream as usize {
             return;
         }
-        let rows = &pipeline.vertex.rows;
-        let plain = class == Class::Triangles && state.polygon_mode == PolygonMode::Fill && outside == 0;
+        self.count(Counter::ClippingInvocations, primitives.len());
+        self.count(Counter::ClippingPrimitives, primitives.len());
+        let rows = &pipeline.last_stage().rows;
+        let stippled = setup.shape == Class::Lines && setup.state.line_stipple_enable;
         let routed = rows.layer.is_some() || rows.viewport.is_some();
-        let late_varyings = pipeline.varyings.as_ref().filter(|_| plain && !routed);
-        if let (Some(stage), None) = (&pipeline.varyings, late_varyings) {
-            // SAFETY: passed on to the caller.
-            unsafe { self.shade_varyings(stage, &Vec::from_iter(0..vertices as u32)) };
-        }
+        let plain = setup.shape == setup.class && self.scratch.positions.outside == 0 && !routed && !stippled;
         let first_triangle = self.chunk.triangles.len();
-        if plain && !routed {
-            let primitives = std::mem::take(&mut self.scratch.assembly.primitives);
-            let route = Route { viewport: 0, layer: self.queued.values.view_index };
-            self.set_up_triangles(&primitives, route, late_varyings.is_some());
-            self.scratch.assembly.primitives = primitives;
-        } else {
-            self.clip_and_set_up(class);
+        // SAFETY: passed on to the caller.
+        unsafe {
+            match (plain, &pipeline.varyings) {
+                (true, late) => {
+                    self.set_up_plain(primitives, late.is_some());
+                    late.iter().for_each(|stage| self.shade_surviving_varyings(stage, first_triangle));
+                }
+                (false, early) => {
+                    let count = self.scratch.assembly.vertex_ids.len() as u32;
+                    early.iter().for_each(|stage| self.shade_varyings(stage, &Vec::from_iter(0..count)));
+                    self.clip_and_set_up(primitives);
+                }
+            }
         }
-        if let Some(stage) = late_varyings {
-            // SAFETY: passed on to the caller.
-            unsafe { self.shade_surviving_varyings(stage, first_triangle) };
+    }
+
+    fn capture(&mut self, primitives: &[Primitive], stream: usize) {
+        let (Captured { words, runs }, passed) = (&mut self.chunk.captured, &self.scratch.passed);
+        runs.push(CapturedRun { item: self.item, stream, primitives: primitives.len(), first_word: words.len() });
+        for primitive in primitives {
+            for slot in primitive.in_order(self.setup.class, self.setup.state.provoking_last) {
+                (0..passed.groups).for_each(|group| words.extend(passed.get(slot, group)));
+            }
         }
     }
 }

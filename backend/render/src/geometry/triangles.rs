@@ -1,6 +1,7 @@
 //! Culls triangles, and works out what rasterizing the others needs, 16 at a time.
 
 use bytemuck::{Pod, Zeroable};
+use cranepipe_ir::PrimitiveClass as Class;
 use cranepipe_texel::simd::*;
 use cranepipe_texel::{dispatch, each};
 
@@ -9,7 +10,7 @@ use super::vertices::{GROUP_STRIDE, record_offsets};
 use super::{SUBPIXELS, Work};
 use crate::limits::SUBPIXEL_BITS;
 use crate::pass::Bounds;
-use crate::state::{CullMode, FrontFace, Topology};
+use crate::state::{CullMode, FrontFace};
 use crate::tile::SAMPLE_REACH;
 
 /// A triangle whose corners go clockwise on the screen. It is four records of four words.
@@ -33,17 +34,10 @@ pub struct Triangle {
 }
 
 /// What some of a chunk's triangles came from.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Source {
     pub item: usize,
     pub viewport: usize,
-}
-
-/// Where some primitives go.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub struct Route {
-    pub viewport: usize,
-    pub layer: u32,
 }
 
 impl Triangle {
@@ -95,22 +89,38 @@ fn difference_of_products<S: Simd>(a: f32x16<S>, b: f32x16<S>, c: f32x16<S>, d: 
 }
 
 impl Work<'_> {
-    /// With `by_slot`, the triangles name their vertices by slot, as their varyings are not stored yet.
-    pub(super) fn set_up_triangles(&mut self, primitives: &[Primitive], route: Route, by_slot: bool) {
-        if primitives.is_empty() || !self.target.has_layer(route.layer) {
+    /// Without `layers`, they all go to the draw's view. With `by_slot`, the triangles name their vertices by slot, as
+    /// their varyings are not stored yet.
+    pub(super) fn set_up_triangles(
+        &mut self,
+        primitives: &[Primitive],
+        layers: &[u32],
+        viewport: usize,
+        by_slot: bool,
+    ) {
+        if primitives.is_empty() || (layers.is_empty() && !self.target.has_layer(self.queued.values.view_index)) {
             return;
         }
-        let source = self.chunk.sources.len() as u32;
-        self.chunk.sources.push(Source { item: self.item, viewport: route.viewport });
+        let source = Source { item: self.item, viewport };
+        if self.chunk.sources.last() != Some(&source) {
+            self.chunk.sources.push(source);
+        }
         dispatch!(self.cpu, simd => {
-            for group in primitives.chunks(LANES) {
-                self.set_up_sixteen(simd, group, route, source, by_slot);
+            for (first, group) in (0..).step_by(LANES).zip(primitives.chunks(LANES)) {
+                self.set_up_sixteen(simd, group, layers.get(first..).unwrap_or_default(), viewport, by_slot);
             }
         })
     }
 
     #[inline(always)]
-    fn set_up_sixteen<S: Simd>(&mut self, simd: S, primitives: &[Primitive], route: Route, source: u32, by_slot: bool) {
+    fn set_up_sixteen<S: Simd>(
+        &mut self,
+        simd: S,
+        primitives: &[Primitive],
+        layers: &[u32],
+        viewport: usize,
+        by_slot: bool,
+    ) {
         let (setup, state) = (self.setup, self.setup.state);
         let mut partial;
         let all: &[Primitive; LANES] = match primitives.first_chunk() {
@@ -125,10 +135,21 @@ impl Work<'_> {
         let words: &[[u32; LANES]; 4] = bytemuck::cast_ref(all);
         let [first, second, third, ids] = transpose_quads(each!(row in 4 => u32x16::load_array_ref(simd, &words[row])));
         let (screen, last_slot) = (self.scratch.positions.screen.as_ptr().cast(), self.scratch.positions.slots - 1);
-        let slots = [first, second, third];
+        let slots = if setup.shape == Class::Points { [first; 3] } else { [first, second, third] };
         // SAFETY: `screen` has a record for each slot up to the last.
         let records = each!(corner in 3 => unsafe { gather_words::<S, 4>(simd, screen, &Lanes::of(record_offsets(slots[corner].min(last_slot), 1))) });
-        let [x, y] = each!(axis in 2 => each!(corner in 3 => records[corner][axis].bitcast::<i32x16<S>>()));
+        let mut corners = each!(axis in 2 => each!(corner in 3 => records[corner][axis].bitcast::<i32x16<S>>()));
+        let mut ends = None;
+        match setup.shape {
+            Class::Points => ends = Some(self.spread_points(&mut corners, [first, second, third])),
+            Class::Lines => self.spread_lines(&mut corners, slots, ids),
+            Class::Triangles => {}
+        }
+        let [x, y] = corners;
+        let ends = match ends {
+            Some(ends) => ends,
+            None => each!(axis in 2 => corners[axis][0].max(corners[axis][1]).max(corners[axis][2])),
+        };
         let [dx, dy] =
             each!(axis in 2 => each!(side in 2 => ([x, y][axis][side + 1] - [x, y][axis][0]).to_float::<f32x16<S>>()));
         let area = difference_of_products(dx[0], dy[1], dx[1], dy[0]);
@@ -145,14 +166,13 @@ impl Work<'_> {
             CullMode::Both => !facing_known,
         };
 
-        let viewport = &setup.viewports[route.viewport];
-        let area_bounds =
-            if primitives[0].id & Primitive::FACING_KNOWN == 0 { viewport.inside } else { viewport.scissor };
+        let viewport = &setup.viewports[viewport];
+        let area_bounds = if setup.shape == Class::Triangles { viewport.inside } else { viewport.scissor };
         let reach = if setup.samples > 1 { SAMPLE_REACH } else { 0 };
         let [low, high] = [
             each!(axis in 2 => (([x, y][axis][0].min([x, y][axis][1]).min([x, y][axis][2]) + (SUBPIXELS - 1 - reach)) >> SUBPIXEL_BITS).max(area_bounds.min[axis])),
             // A sample on the right or the bottom of the box is outside, by the fill rule.
-            each!(axis in 2 => (([x, y][axis][0].max([x, y][axis][1]).max([x, y][axis][2]) + (reach - 1)) >> SUBPIXEL_BITS).min(area_bounds.max[axis])),
+            each!(axis in 2 => ((ends[axis] + (reach - 1)) >> SUBPIXEL_BITS).min(area_bounds.max[axis])),
         ];
         let dropped = culled | area.simd_eq(0.0) | low[0].simd_gt(high[0]) | low[1].simd_gt(high[1]);
         let surviving = transpose_bits(!dropped.to_bitmask() as u32) & (u32::MAX >> (32 - primitives.len()));
@@ -166,11 +186,12 @@ impl Work<'_> {
         let depth = z[0] + self.depth_bias(slopes, z[0].abs().max(z[1].abs()).max(z[2].abs()));
         let first_byte = (GROUP_STRIDE * self.first_row) as u32;
         let vertices = each!(corner in 3 => if by_slot { slots[corner] } else { record_offsets(slots[corner], self.groups as u32) + first_byte });
-        let [x, y] = each!(axis in 2 => each!(corner in 3 => records[corner][axis]));
+        let [x, y] = each!(axis in 2 => each!(corner in 3 => corners[axis][corner].bitcast::<u32x16<S>>()));
         let [x, y, vertices] = each!(kind in 3 => {
             let [a, b, c] = [x, y, vertices][kind];
             [a, counter_clockwise.select(c, b), counter_clockwise.select(b, c)]
         });
+        let source = self.chunk.sources.len() as u32 - 1;
         let tag = back.select(u32x16::splat(simd, 2 * source + 1), u32x16::splat(simd, 2 * source));
         let fields = [
             [x[0], y[0], x[1], y[1]],
@@ -186,7 +207,8 @@ impl Work<'_> {
         for index in active_lanes(surviving) {
             let triangle: Triangle = bytemuck::cast(each!(field in 4 => rows[field][index % LANES]));
             let number = self.chunk.triangles.len();
-            self.scratch.binner.add(self.target, &triangle, number, route.layer);
+            let layer = layers.get(index).copied().unwrap_or(self.queued.values.view_index);
+            self.scratch.binner.add(self.target, &triangle, number, layer);
             self.chunk.triangles.push(triangle);
             if setup.needs_primitive_id {
                 self.chunk.primitive_ids.resize(number, 0);
@@ -199,14 +221,7 @@ impl Work<'_> {
     #[inline(always)]
     fn depth_bias<S: Simd>(&self, slopes: [f32x16<S>; 2], largest: f32x16<S>) -> f32x16<S> {
         let (state, simd) = (self.setup.state, largest.simd);
-        let is_polygon = !matches!(
-            state.topology,
-            Topology::PointList
-                | Topology::LineList
-                | Topology::LineStrip
-                | Topology::LineListWithAdjacency
-                | Topology::LineStripWithAdjacency
-        );
+        let is_polygon = self.setup.class == Class::Triangles;
         let Some(format) = self.setup.depth_format.filter(|_| state.depth_bias_enable && is_polygon) else {
             return f32x16::splat(simd, 0.0);
         };

@@ -3,20 +3,22 @@
 //! Stored vertices are records of four words, so that one load gets a vertex's group. They lie as
 //! [`transpose_quads`] leaves them, which takes whole-vector stores only: see [`record`].
 
+use std::ops::Range;
+
 use cranepipe_jit::BatchHeader;
 use cranepipe_texel::simd::*;
 use cranepipe_texel::{dispatch, each, fetch_vertices};
 
-use super::Work;
 use super::clip::{CULL_DISTANCES, Frustum, NOT_A_NUMBER, USER_PLANES};
 use super::viewport::snap;
+use super::{Scratch, Work};
 use crate::pipeline::VertexStage;
 use crate::pipeline::rows::Rows;
 
 /// The bytes from one group of a vertex to its next.
 pub const GROUP_STRIDE: usize = size_of::<Lanes>();
 /// The rows that one call of the shader works on. They should stay in the first-level cache.
-const CALL_ROWS: usize = 192;
+pub const CALL_ROWS: usize = 192;
 
 /// The index of a slot's first record, when each has `groups` of them. Its next is 4 further.
 #[inline(always)]
@@ -35,13 +37,36 @@ pub fn records(rows: &mut [Lanes]) -> &mut [[u32; 4]] {
     bytemuck::cast_slice_mut(rows)
 }
 
-fn grow(rows: &mut Vec<Lanes>, count: usize) {
+pub fn grow(rows: &mut Vec<Lanes>, count: usize) {
     if rows.len() < count {
         rows.resize(count, Lanes::ZERO);
     }
 }
 
-/// What the fixed function needs of a segment's vertices.
+/// The outputs that one stage passes to the next, as `groups` records for each slot.
+#[derive(Default)]
+pub struct Records {
+    pub rows: Vec<Lanes>,
+    pub groups: usize,
+    pub slots: u32,
+}
+
+impl Records {
+    pub fn get(&self, slot: u32, group: usize) -> [u32; 4] {
+        bytemuck::cast_slice(&self.rows)[record(slot, self.groups) + 4 * group]
+    }
+}
+
+/// Stores the vertices of a batch as records.
+#[inline(always)]
+fn store_records<S: Simd>(simd: S, groups: &[[usize; 4]], batch: &[Lanes], stored: &mut [Lanes]) {
+    for (group, rows) in groups.iter().enumerate() {
+        let records = transpose_quads(each!(slot in 4 => batch[rows[slot]].uints(simd)));
+        let _ = each!(corner in 4 => stored[corner * groups.len() + group].store(records[corner]));
+    }
+}
+
+/// What the fixed function needs of a piece's vertices.
 #[derive(Default)]
 pub struct Positions {
     /// A record for each slot: x and y in subpixels, the depth and 1/w.
@@ -51,6 +76,8 @@ pub struct Positions {
     pub clip: Vec<Lanes>,
     pub stride: usize,
     pub slots: u32,
+    /// The planes that any vertex is outside of.
+    pub outside: u32,
     /// For shading varyings after culling: the vertices that survived, and the new slot of each old one.
     survivors: Vec<u32>,
     new_slots: Vec<u32>,
@@ -72,16 +99,23 @@ impl Positions {
 
 /// Up to 16 words, with the last repeated to fill the lanes.
 #[inline(always)]
-fn padded(words: &[u32]) -> Lanes {
+pub fn padded(words: &[u32]) -> Lanes {
     words
         .first_chunk()
         .map_or_else(|| Lanes(std::array::from_fn(|lane| words[lane.min(words.len() - 1)])), |words| Lanes(*words))
 }
 
+/// Lets the first `invocations` of a batch run, or all.
+#[inline(always)]
+pub fn start_batch(batch: &mut [Lanes], invocations: usize) {
+    let running = u32::MAX >> (32 - invocations.min(LANES));
+    BatchHeader { running, covered: running, resume: 0 }.write(&mut batch[0].0);
+}
+
 impl Work<'_> {
     /// The outputs that clipping and expansion need: the clip distances, then the point size, layer and viewport.
     pub(super) fn extra_rows(&self) -> impl Iterator<Item = usize> + use<'_> {
-        let rows = &self.setup.pipeline.vertex.rows;
+        let rows = &self.setup.pipeline.last_stage().rows;
         rows.clip_distances.iter().copied().chain([rows.point_size, rows.layer, rows.viewport].into_iter().flatten())
     }
 
@@ -94,53 +128,70 @@ impl Work<'_> {
         grow(&mut self.chunk.vertices, self.chunk.vertex_rows);
     }
 
-    /// Runs a stage on the assembly's vertices, and hands each batch to `consume` with its number.
-    #[inline(always)]
-    unsafe fn shade<S: Simd>(
+    /// # Safety
+    /// What the draw names must be alive.
+    pub(super) unsafe fn bind(&mut self, stage: &VertexStage) {
+        let (queued, workspace) = (self.queued, &mut self.thread.workspace);
+        // SAFETY: passed on to the caller.
+        unsafe { stage.code.bind(workspace, self.device, queued.list, queued.bindings.resources, queued.values) };
+    }
+
+    /// # Safety
+    /// The stage must be bound.
+    pub(super) unsafe fn call(&mut self, stage: &VertexStage, batches: &mut [Lanes]) {
+        let count = batches.len() / stage.rows.count();
+        self.thread.progress.advance();
+        // SAFETY: the caller bound the workspace, and that many batches are there.
+        unsafe { stage.code.program.run_batches(&mut self.thread.workspace, batches.as_mut_ptr().cast(), count) };
+    }
+
+    /// Runs a stage on `total` batches, some at a time. `fill` and `consume` get those, with the number of the first.
+    ///
+    /// # Safety
+    /// What the draw names must be alive.
+    pub(super) unsafe fn shade(
         &mut self,
-        simd: S,
         stage: &VertexStage,
+        total: usize,
+        mut fill: impl FnMut(&Self, &mut [Lanes], usize),
         mut consume: impl FnMut(&mut Self, &mut [Lanes], usize),
     ) {
-        let (queued, stride) = (self.queued, stage.rows.count());
-        let mut batches = std::mem::take(&mut self.scratch.batches);
-        let (total, per_call) = (self.scratch.assembly.vertex_ids.len().div_ceil(LANES), (CALL_ROWS / stride).max(1));
+        let (stride, mut batches) = (stage.rows.count(), std::mem::take(&mut self.scratch.batches));
+        let per_call = (CALL_ROWS / stride).max(1);
         grow(&mut batches, per_call * stride);
-        // SAFETY: the caller vouches for what the draw names.
-        unsafe {
-            stage.code.bind(
-                &mut self.thread.workspace,
-                self.device,
-                queued.list,
-                queued.bindings.resources,
-                queued.values,
-            )
-        };
+        // SAFETY: passed on to the caller.
+        unsafe { self.bind(stage) };
         for first in (0..total).step_by(per_call) {
-            let count = per_call.min(total - first);
-            let batches = &mut batches[..count * stride];
-            // SAFETY: as above.
-            unsafe { self.fetch(simd, stage, batches, first) };
-            self.thread.progress.advance();
-            // SAFETY: the workspace is bound, and the batches have the stage's rows.
-            unsafe { stage.code.program.run_batches(&mut self.thread.workspace, batches.as_mut_ptr().cast(), count) };
-            for (number, batch) in (first..).zip(batches.chunks_exact_mut(stride)) {
-                consume(self, batch, number);
-            }
+            let batches = &mut batches[..per_call.min(total - first) * stride];
+            fill(self, batches, first);
+            // SAFETY: it is bound.
+            unsafe { self.call(stage, batches) };
+            consume(self, batches, first);
         }
         self.scratch.batches = batches;
     }
 
+    /// [`Work::shade`] for the assembly's vertices.
+    unsafe fn shade_assembly(&mut self, stage: &VertexStage, consume: impl FnMut(&mut Self, &mut [Lanes], usize)) {
+        let total = self.scratch.assembly.vertex_ids.len().div_ceil(LANES);
+        // SAFETY: passed on to the caller.
+        unsafe { self.shade(stage, total, |this, batches, first| this.fetch(stage, batches, first), consume) }
+    }
+
+    unsafe fn fetch(&self, stage: &VertexStage, batches: &mut [Lanes], first: usize) {
+        // SAFETY: passed on to the caller.
+        dispatch!(self.cpu, simd => unsafe { self.fetch_with(simd, stage, batches, first) })
+    }
+
     /// Fills the inputs of consecutive batches.
     #[inline(always)]
-    unsafe fn fetch<S: Simd>(&self, simd: S, stage: &VertexStage, batches: &mut [Lanes], first: usize) {
+    unsafe fn fetch_with<S: Simd>(&self, simd: S, stage: &VertexStage, batches: &mut [Lanes], first: usize) {
         let (assembly, rows, state) = (&self.scratch.assembly, &stage.rows, self.setup.state);
         let buffers = &self.queued.list.vertex_buffers[self.queued.bindings.vertex_buffers as usize..];
         for (number, batch) in (first..).zip(batches.chunks_exact_mut(rows.count())) {
             let ids = &assembly.vertex_ids[number * LANES..];
             let (vertices, instances) = (padded(ids), padded(&assembly.instance_ids[number * LANES..]));
-            let running = u32::MAX >> (32 - ids.len().min(LANES));
-            BatchHeader { running, covered: running, resume: 0 }.write(&mut batch[0].0);
+            start_batch(batch, ids.len());
             for (row, ids) in [(rows.vertex_index, &vertices), (rows.instance_index, &instances)] {
                 if let Some(row) = row {
                     batch[row] = *ids;
@@ -174,59 +225,82 @@ impl Work<'_> {
 
     #[inline(always)]
     fn store_groups<S: Simd>(&mut self, simd: S, stage: &VertexStage, batch: &[Lanes], number: usize) {
-        let groups = stage.rows.groups.len();
-        let stored = &mut self.chunk.vertices[self.first_row + 4 * number * groups..][..4 * groups];
-        for (group, rows) in stage.rows.groups.iter().enumerate() {
-            let records = transpose_quads(each!(slot in 4 => batch[rows[slot]].uints(simd)));
-            let _ = each!(corner in 4 => stored[corner * groups + group].store(records[corner]));
-        }
+        let groups = &stage.rows.groups;
+        store_records(simd, groups, batch, &mut self.chunk.vertices[self.first_row + 4 * number * groups.len()..]);
     }
 
-    /// Runs the vertex shader, or its first part. Returns the planes that any vertex is outside of.
+    /// Forgets the vertices so far, apart from what the chunk has of them.
+    pub(super) fn begin_piece(&mut self) {
+        let Scratch { positions, passed, .. } = self.scratch;
+        (self.first_row, positions.slots, positions.outside, passed.slots) = (self.chunk.vertex_rows, 0, 0, 0);
+    }
+
+    /// Runs the vertex shader, or its first part.
     ///
     /// # Safety
     /// What the draw names must be alive.
-    pub(super) unsafe fn shade_positions(&mut self) -> u32 {
-        let (setup, count) = (self.setup, self.scratch.assembly.vertex_ids.len());
-        let (stage, rows) = (&setup.pipeline.vertex, &setup.pipeline.vertex.rows);
+    pub(super) unsafe fn shade_vertices(&mut self) {
+        let stage = &self.setup.pipeline.vertex;
+        let stride = stage.rows.count();
+        // SAFETY: passed on to the caller.
+        unsafe {
+            self.shade_assembly(stage, |this, batches, _| this.keep(stage, batches, stride, batches.len() / stride))
+        }
+    }
+
+    /// Gives the next slots to the vertices of `count` batches, which are `stride` rows apart.
+    pub(super) fn keep(&mut self, stage: &VertexStage, batches: &mut [Lanes], stride: usize, count: usize) {
+        let (passed, groups) = (&mut self.scratch.passed, &stage.rows.passed);
+        let first = passed.slots as usize / LANES;
+        (passed.groups, passed.slots) = (groups.len(), ((first + count) * LANES) as u32);
+        let is_last = std::ptr::eq(stage, self.setup.pipeline.last_stage());
+        if !is_last || self.queued.captured {
+            grow(&mut passed.rows, 4 * (first + count) * groups.len());
+            dispatch!(self.cpu, simd => for index in 0..count {
+                store_records(simd, groups, &batches[index * stride..], &mut passed.rows[4 * (first + index) * groups.len()..]);
+            });
+        }
+        if is_last && self.rasterizes() {
+            self.project(stage, batches, stride, first..first + count);
+        }
+    }
+
+    fn project(&mut self, stage: &VertexStage, batches: &mut [Lanes], batch_stride: usize, numbers: Range<usize>) {
+        let (rows, viewport, frustum) = (&stage.rows, &self.setup.viewports[0], Frustum::new(self.setup, 0));
         let extra: smallvec::SmallVec<[usize; 12]> = self.extra_rows().collect();
         let stride = EXTRA_ROW + extra.len();
-        self.reserve_slots(count as u32);
+        self.reserve_slots((numbers.end * LANES) as u32);
         self.scratch.positions.stride = stride;
-        grow(&mut self.scratch.positions.clip, count.div_ceil(LANES) * stride);
-        let (viewport, frustum) = (setup.viewports.first(), Frustum::new(setup));
-        dispatch!(self.cpu, simd => {
+        grow(&mut self.scratch.positions.clip, numbers.end * stride);
+        self.scratch.positions.outside |= dispatch!(self.cpu, simd => {
             let mut any_outside = u32x16::splat(simd, 0);
-            // SAFETY: passed on to the caller.
-            unsafe {
-                self.shade(simd, stage, #[inline(always)] |this, batch, number| {
-                    let Some(viewport) = viewport else { return };
-                    let position = each!(axis in 4 => batch[rows.position[axis]].floats(simd));
-                    let mut outside = frustum.outside(position);
-                    for (first_bit, distances) in [(USER_PLANES, &rows.clip_distances), (CULL_DISTANCES, &rows.cull_distances)] {
-                        for (bit, &row) in (first_bit..).zip(distances) {
-                            outside = batch[row].floats(simd).simd_ge(0.0).select(outside, outside | (1 << bit));
-                        }
+            for (index, number) in numbers.enumerate() {
+                let batch = &mut batches[index * batch_stride..];
+                let position = each!(axis in 4 => batch[rows.position[axis]].floats(simd));
+                let mut outside = frustum.outside(position);
+                for (first_bit, distances) in [(USER_PLANES, &rows.clip_distances), (CULL_DISTANCES, &rows.cull_distances)] {
+                    for (bit, &row) in (first_bit..).zip(distances) {
+                        outside = batch[row].floats(simd).simd_ge(0.0).select(outside, outside | (1 << bit));
                     }
-                    // Zero times infinity or NaN is not zero.
-                    let zero = position[0].mul_add_precise(0.0, position[1].mul_add_precise(0.0, (position[2] + position[3]) * 0.0));
-                    outside = zero.simd_eq(0.0).select(outside, outside | NOT_A_NUMBER);
-                    any_outside |= outside;
+                }
+                // Zero times infinity or NaN is not zero.
+                let zero = position[0].mul_add_precise(0.0, position[1].mul_add_precise(0.0, (position[2] + position[3]) * 0.0));
+                outside = zero.simd_eq(0.0).select(outside, outside | NOT_A_NUMBER);
+                any_outside |= outside;
 
-                    let positions = &mut this.scratch.positions;
-                    let kept = &mut positions.clip[number * stride..][..stride];
-                    kept[OUTSIDE_ROW].store(outside);
-                    let _ = each!(axis in 4 => kept[POSITION_ROW + axis].store(position[axis]));
-                    kept[EXTRA_ROW..].iter_mut().zip(&extra).for_each(|(kept, &row)| *kept = batch[row]);
-                    let [x, y, z, inverse_w] = viewport.project(position);
-                    let screen = transpose_quads([snap(x).bitcast(), snap(y).bitcast(), z.bitcast(), inverse_w.bitcast()]);
-                    let _ = each!(corner in 4 => positions.screen[4 * number + corner].store(screen[corner]));
-                    batch[rows.inverse_w].store(inverse_w);
-                    this.store_groups(simd, stage, batch, number);
-                });
+                let positions = &mut self.scratch.positions;
+                let kept = &mut positions.clip[number * stride..][..stride];
+                kept[OUTSIDE_ROW].store(outside);
+                let _ = each!(axis in 4 => kept[POSITION_ROW + axis].store(position[axis]));
+                kept[EXTRA_ROW..].iter_mut().zip(&extra).for_each(|(kept, &row)| *kept = batch[row]);
+                let [x, y, z, inverse_w] = viewport.project(position);
+                let screen = transpose_quads([snap(x).bitcast(), snap(y).bitcast(), z.bitcast(), inverse_w.bitcast()]);
+                let _ = each!(corner in 4 => positions.screen[4 * number + corner].store(screen[corner]));
+                batch[rows.inverse_w].store(inverse_w);
+                self.store_groups(simd, stage, batch, number);
             }
             any_outside.to_array().into_iter().fold(0, |all, lane| all | lane)
-        })
+        });
     }
 
     /// Runs the second part of a split shader on the assembly's vertices. `slots` are the ones that they had in the first.
@@ -234,16 +308,15 @@ impl Work<'_> {
     /// # Safety
     /// What the draw names must be alive.
     pub(super) unsafe fn shade_varyings(&mut self, stage: &VertexStage, slots: &[u32]) {
-        dispatch!(self.cpu, simd => {
-            // SAFETY: passed on to the caller.
-            unsafe {
-                self.shade(simd, stage, #[inline(always)] |this, batch, number| {
-                    let screen = records(&mut this.scratch.positions.screen);
-                    batch[stage.rows.inverse_w] = Lanes(padded(&slots[number * LANES..]).0.map(|slot| screen[record(slot, 1)][3]));
-                    this.store_groups(simd, stage, batch, number);
-                });
-            }
-        })
+        let store = |this: &mut Self, batches: &mut [Lanes], first: usize| {
+            dispatch!(this.cpu, simd => for (number, batch) in (first..).zip(batches.chunks_exact_mut(stage.rows.count())) {
+                let screen = records(&mut this.scratch.positions.screen);
+                batch[stage.rows.inverse_w] = Lanes(padded(&slots[number * LANES..]).0.map(|slot| screen[record(slot, 1)][3]));
+                this.store_groups(simd, stage, batch, number);
+            })
+        };
+        // SAFETY: passed on to the caller.
+        unsafe { self.shade_assembly(stage, store) }
     }
 
     /// Shades the varyings of the vertices that triangles from `first_triangle` on use, which name them by slot until now.

@@ -1,6 +1,7 @@
 //! A render pass: collects draws, then makes their triangles and draws their tiles, each on all threads.
 
 mod bounds;
+pub mod feedback;
 pub mod plan;
 pub mod setup;
 pub mod target;
@@ -19,6 +20,7 @@ use crate::pool::Pool;
 use crate::tally::Tally;
 use crate::{ClearRect, ClearTarget, CommandList, Debug, Device, Draw, Rendering, tile};
 pub use bounds::Bounds;
+use feedback::Feedback;
 use plan::Plan;
 use setup::Setup;
 use target::Target;
@@ -50,6 +52,8 @@ pub struct QueuedDraw<'a> {
     pub values: DrawValues,
     pub setup: usize,
     pub tally: Option<Arc<Tally>>,
+    /// Transform feedback is active.
+    pub captured: bool,
 }
 
 pub struct QueuedClear {
@@ -71,12 +75,13 @@ pub struct Pass<'a> {
     pub setups: Vec<Setup<'a>>,
     setup_of_state: FxHashMap<usize, usize>,
     plan: Plan,
+    pub feedback: Option<Feedback>,
 }
 
 impl<'a> Pass<'a> {
     pub fn new(rendering: &Rendering) -> Pass<'a> {
         let (items, setups, setup_of_state, plan) = Default::default();
-        Pass { target: Target::new(rendering), items, setups, setup_of_state, plan }
+        Pass { target: Target::new(rendering), items, setups, setup_of_state, plan, feedback: None }
     }
 
     /// The number of views, which is 1 without multiview.
@@ -112,9 +117,10 @@ impl<'a> Pass<'a> {
                 view_index,
                 workgroups: [0; 3],
             };
-            let queued = || QueuedDraw { list, bindings, draw, values, setup, tally: tally.cloned() };
+            let captured = self.feedback.is_some();
+            let queued = || QueuedDraw { list, bindings, draw, values, setup, tally: tally.cloned(), captured };
             // SAFETY: the caller vouches for the index buffer.
-            let segments = unsafe { plan::segments(&queued(), self.setups[setup].state) };
+            let segments = unsafe { plan::segments(&queued(), &self.setups[setup]) };
             let mut item = None;
             for segment in segments {
                 let index = *item.get_or_insert_with(|| {
@@ -156,12 +162,18 @@ impl<'a> Pass<'a> {
         let chunks = self.plan.chunks();
         let mut done = 0;
         let mut pending = last || chunks > 0;
+        // Chunks that are made, but come after one that is not finished.
+        let mut waiting = Vec::new();
         while pending && !renderer.device.is_lost() {
             let started = Instant::now();
             // SAFETY: passed on to the caller.
-            let made = unsafe { self.make_geometry(renderer, done..chunks) };
-            done += made.len();
+            let mut made = unsafe { self.make_geometry(renderer, done..chunks, std::mem::take(&mut waiting)) };
+            let finished = made.iter().take_while(|chunk| chunk.is_finished()).count();
+            waiting = made.split_off(made.len().min(finished + 1));
+            done += finished;
             pending = done < chunks;
+            // SAFETY: passed on to the caller.
+            unsafe { self.write_feedback(&mut renderer.pool, &made) };
             let binned = Instant::now();
             // SAFETY: passed on to the caller.
             unsafe { self.draw_tiles(renderer, &made, last && !pending) };
@@ -176,6 +188,7 @@ impl<'a> Pass<'a> {
                 );
             }
             self.target.keep_contents();
+            waiting.splice(0..0, made.drain(finished..));
             renderer.spare_chunks.get_mut().extend(made.into_iter().rev());
         }
         let spare = renderer.spare_chunks.get_mut();
@@ -188,9 +201,23 @@ impl<'a> Pass<'a> {
         self.plan.clear();
     }
 
-    /// Makes the first of these chunks, as many as memory allows.
-    unsafe fn make_geometry(&self, renderer: &mut Renderer, chunks: std::ops::Range<usize>) -> Vec<Chunk> {
+    /// Makes the first of these chunks, as many as memory allows. If some are `begun`, it only goes on with the first.
+    unsafe fn make_geometry(
+        &self,
+        renderer: &mut Renderer,
+        chunks: std::ops::Range<usize>,
+        begun: Vec<Chunk>,
+    ) -> Vec<Chunk> {
         let Renderer { device, pool, spare_chunks, .. } = renderer;
+        if !begun.is_empty() {
+            let begun = Mutex::new(begun);
+            pool.run(1, 1, |worker, _| {
+                // SAFETY: passed on to the caller.
+                unsafe { geometry::make(device, self, self.plan.chunk(chunks.start), worker, &mut begun.lock()[0]) };
+                true
+            });
+            return begun.into_inner();
+        }
         let (made, bytes) = (Mutex::new(Vec::with_capacity(chunks.len())), AtomicUsize::new(0));
         pool.run(chunks.len(), usize::MAX, |worker, index| {
             let mut chunk = spare_chunks.lock().pop().unwrap_or_default();

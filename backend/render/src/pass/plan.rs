@@ -3,13 +3,17 @@
 use std::ops::Range;
 
 use super::QueuedDraw;
+use super::setup::Setup;
 use crate::geometry::Indices;
-use crate::state::GraphicsState;
 
 /// The vertices or indices of a segment. It is a multiple of every primitive's, and its vertices stay in the cache.
 const SEGMENT_POSITIONS: u32 = 6 * 1024;
 /// What starting a segment costs, in positions.
 const SEGMENT_OVERHEAD: u32 = 64;
+/// A patch can become thousands of triangles, and how many is not known beforehand.
+const SEGMENT_PATCHES: u32 = 32;
+/// The vertices that the geometry shaders of a segment may emit, unless that leaves less than a batch of primitives.
+const SEGMENT_EMITS: u32 = 8 * 1024;
 /// A pass is flushed at this many chunks, so that its plan has a bounded size.
 const MAX_CHUNKS: usize = 4096;
 
@@ -23,6 +27,8 @@ pub struct Segment {
     pub strip_start: u32,
     /// How many primitives of the instance come before.
     pub first_primitive: u32,
+    /// What a position costs, if one that only the vertex shader sees costs 1.
+    weight: u32,
 }
 
 #[derive(Default)]
@@ -36,7 +42,7 @@ pub struct Plan {
 
 impl Plan {
     pub fn add(&mut self, item: usize, segment: Segment) {
-        let cost = (segment.positions.len() * segment.instances.len()) as u32 + SEGMENT_OVERHEAD;
+        let cost = (segment.positions.len() * segment.instances.len()) as u32 * segment.weight + SEGMENT_OVERHEAD;
         if cost > self.room {
             self.chunk_starts.push(self.segments.len());
             self.room = SEGMENT_POSITIONS + SEGMENT_OVERHEAD;
@@ -69,12 +75,19 @@ impl Plan {
 ///
 /// # Safety
 /// The draw's index buffer must stay alive.
-pub unsafe fn segments(queued: &QueuedDraw, state: &GraphicsState) -> impl Iterator<Item = Segment> + use<> {
+pub unsafe fn segments(queued: &QueuedDraw, setup: &Setup) -> impl Iterator<Item = Segment> + use<> {
     // SAFETY: passed on to the caller.
-    let indices = unsafe { Indices::new(queued, state) };
+    let indices = unsafe { Indices::new(queued, setup.state) };
     let (count, instances) = (indices.count(), queued.draw.instances);
-    let together = (SEGMENT_POSITIONS / count.max(1)).max(1);
-    let mut next = Segment::default();
+    let later = &setup.pipeline.later;
+    let primitives = match (&later.tessellation, &later.geometry) {
+        (Some(_), _) => SEGMENT_PATCHES,
+        (_, Some(geometry)) => (SEGMENT_EMITS / (geometry.invocations * geometry.max_vertices).max(1)).max(16),
+        _ => SEGMENT_POSITIONS,
+    };
+    let positions = SEGMENT_POSITIONS.min(primitives * indices.steps().1);
+    let (together, weight) = ((positions / count.max(1)).max(1), SEGMENT_POSITIONS / positions);
+    let mut next = Segment { weight, ..Segment::default() };
     std::iter::from_fn(move || {
         let (start, first_instance) = (next.positions.end, next.instances.start);
         if count == 0 || first_instance >= instances {
@@ -83,11 +96,11 @@ pub unsafe fn segments(queued: &QueuedDraw, state: &GraphicsState) -> impl Itera
         if start > 0 {
             (next.strip_start, next.first_primitive) = indices.after(&next);
         }
-        next.positions = start..count.min(start.saturating_add(SEGMENT_POSITIONS));
+        next.positions = start..count.min(start.saturating_add(positions));
         next.instances.end = instances.min(first_instance.saturating_add(together));
         let segment = next.clone();
         if segment.positions.end == count {
-            next = Segment { instances: segment.instances.end..segment.instances.end, ..Segment::default() };
+            next = Segment { instances: segment.instances.end..segment.instances.end, weight, ..Segment::default() };
         }
         Some(segment)
     })

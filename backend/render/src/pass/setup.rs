@@ -1,17 +1,17 @@
 //! What follows from a draw's state and its pass's attachments. It is worked out once, so that the inner loops only
 //! look it up.
 
-use cranepipe_ir::Builtin;
+use cranepipe_ir::{Builtin, PrimitiveClass};
 use cranepipe_texel::{FormatInfo, Numeric};
 use smallvec::SmallVec;
 
 use super::target::{DEPTH, STENCIL, Target};
 use crate::GraphicsPipeline;
 use crate::command::DrawState;
-use crate::geometry::ViewportTransform;
+use crate::geometry::{ViewportTransform, class_of};
 use crate::limits::MAX_SAMPLES;
 use crate::pipeline::{FragmentStage, VertexStage};
-use crate::state::{CompareOp, GraphicsState, StencilOp};
+use crate::state::{CompareOp, GraphicsState, LineMode, PolygonMode, StencilOp};
 use crate::tile::ColorOutput;
 
 /// When the fragments of a draw are tested and shaded.
@@ -46,6 +46,11 @@ impl DepthFormat {
 pub struct Setup<'a> {
     pub pipeline: &'a GraphicsPipeline,
     pub state: &'a GraphicsState,
+    /// What the last stage before the rasterizer makes, and what that is drawn as.
+    pub class: PrimitiveClass,
+    pub shape: PrimitiveClass,
+    /// It is `Default` unless lines are drawn.
+    pub line_mode: LineMode,
     pub viewports: SmallVec<[ViewportTransform; 1]>,
     /// For each part of the vertex shader and each location that it reads, the index of the state's attribute.
     attributes: [SmallVec<[u8; 16]>; 2],
@@ -102,7 +107,16 @@ impl<'a> Setup<'a> {
                 .map(|&(location, _)| index(location).and_then(|index| index.try_into().ok()).unwrap_or(u8::MAX))
                 .collect()
         });
+        let class = pipeline.later.output().unwrap_or(class_of(state.topology));
+        let shape = match (class, state.polygon_mode) {
+            (PrimitiveClass::Triangles, PolygonMode::Line) => PrimitiveClass::Lines,
+            (PrimitiveClass::Triangles, PolygonMode::Point) => PrimitiveClass::Points,
+            _ => class,
+        };
         Setup {
+            class,
+            shape,
+            line_mode: if shape == PrimitiveClass::Lines { state.line_mode } else { LineMode::Default },
             attributes,
             pipeline,
             state,

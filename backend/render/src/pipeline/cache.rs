@@ -86,16 +86,26 @@ impl PipelineCache {
         desc: GraphicsPipelineDesc,
         on_miss: OnMiss,
     ) -> Result<Lookup<GraphicsPipeline>, Error> {
-        let key = key(device, desc.layout, &[Some(desc.vertex), desc.fragment], (desc.state.samples, desc.flip_y))?;
-        if let Some((uses, vertex, varyings, fragment)) = self.find(key) {
+        let [control, evaluation] = desc.tessellation.map_or([None; 2], |both| both.map(Some));
+        let shaders = [Some(desc.vertex), control, evaluation, desc.geometry, desc.fragment];
+        let key = key(device, desc.layout, &shaders, (desc.state.samples, desc.flip_y))?;
+        if let Some((uses, vertex, varyings, later, fragment)) = self.find(key) {
             let GraphicsPipelineDesc { state, dynamic, .. } = desc;
-            return Ok(Lookup::Found(Arc::new(GraphicsPipeline { state, dynamic, uses, vertex, varyings, fragment })));
+            return Ok(Lookup::Found(Arc::new(GraphicsPipeline {
+                state,
+                dynamic,
+                uses,
+                vertex,
+                varyings,
+                later,
+                fragment,
+            })));
         }
         if on_miss == OnMiss::Fail {
             return Ok(Lookup::Missing);
         }
         let pipeline = GraphicsPipeline::new(device, desc)?;
-        self.keep(key, (pipeline.uses, &pipeline.vertex, &pipeline.varyings, &pipeline.fragment));
+        self.keep(key, (pipeline.uses, &pipeline.vertex, &pipeline.varyings, &pipeline.later, &pipeline.fragment));
         Ok(Lookup::Compiled(pipeline))
     }
 

@@ -1,5 +1,6 @@
 //! Takes one shader from SPIR-V to machine code.
 
+use std::borrow::Cow;
 use std::io::Write;
 use std::thread::{Builder, scope};
 
@@ -8,7 +9,7 @@ use cranepipe_ir::{Binding, Shader, Stage};
 use cranepipe_jit::{Listings, Program};
 use cranepipe_passes::{Report, Target};
 
-use super::rows::{FragmentRows, NoRows, Rows, VertexRows};
+use super::rows::{FragmentRows, Link, NoRows, Rows, VertexRows};
 use super::stage::{CompiledStage, Conventions};
 use crate::limits::{MAX_SHARED_BYTES, MAX_WORKGROUP_INVOCATIONS};
 use crate::{Debug, Device, Error, PipelineLayout, ShaderDesc, float_mode, reflect};
@@ -79,7 +80,12 @@ impl Compilation<'_> {
                 "a workgroup has {invocations} invocations, not 1 to {MAX_WORKGROUP_INVOCATIONS}"
             )));
         }
-        let report = cranepipe_passes::lower(&mut shader, target)?;
+        super::linking::check_limits(&shader)?;
+        let mut target = Cow::Borrowed(target);
+        for capture in &shader.modes.captures {
+            target.to_mut().live_outputs.iter_mut().for_each(|live| _ = live.insert(capture.port));
+        }
+        let report = cranepipe_passes::lower(&mut shader, &target)?;
         if shader.shared_bytes > MAX_SHARED_BYTES {
             return Err(Error::Shader(format!(
                 "{} bytes of shared memory are past the limit of {MAX_SHARED_BYTES}",
@@ -145,9 +151,9 @@ pub fn inspect(device: &Device, desc: ShaderDesc) -> Result<Inspection, Error> {
         let (shader, report) = compilation.lower(desc, None, &compilation.target())?;
         let mut linked = shader.clone();
         let rows: Box<dyn Rows> = match shader.stage {
-            Stage::Vertex => Box::new(VertexRows::new(&mut linked, &[])),
-            Stage::Fragment => Box::new(FragmentRows::new(&mut linked)),
-            _ => Box::new(NoRows),
+            Stage::Fragment => Box::new(FragmentRows::new(&mut linked, false)),
+            Stage::Compute => Box::new(NoRows),
+            _ => Box::new(VertexRows::new(&mut linked, Link { groups: Some(&[]), passed: &[] })),
         };
         let mut listings = Listings::default();
         let simd_bits = compilation.compile(&linked, &*rows, Some(&mut listings))?.program.bits();

@@ -2,19 +2,21 @@
 
 mod cache;
 mod compile;
+mod linking;
 pub(crate) mod rows;
 mod stage;
 
 use std::sync::Arc;
 
 use cranepipe_ir::Stage;
-use cranepipe_passes::{FlipY, ShaderInfo, Target, VertexParts};
+use cranepipe_passes::{FlipY, ShaderInfo, Target};
 
 use crate::state::{Dynamic, GraphicsState};
 use crate::{Device, Error, Module, PipelineLayout};
 pub use cache::{Lookup, OnMiss, PipelineCache};
 use compile::{Compilation, on_compiler_threads};
 pub use compile::{Inspection, inspect};
+pub(crate) use linking::{GeometryStage, LaterStages, Tessellation};
 use rows::{FragmentRows, NoRows, VertexRows};
 pub(crate) use stage::CompiledStage;
 
@@ -31,6 +33,9 @@ pub struct ShaderDesc<'a> {
 pub struct GraphicsPipelineDesc<'a> {
     pub layout: &'a PipelineLayout,
     pub vertex: ShaderDesc<'a>,
+    /// The control shader and the evaluation shader.
+    pub tessellation: Option<[ShaderDesc<'a>; 2]>,
+    pub geometry: Option<ShaderDesc<'a>>,
     pub fragment: Option<ShaderDesc<'a>>,
     pub state: GraphicsState,
     pub dynamic: Dynamic,
@@ -55,7 +60,7 @@ impl ResourceUse {
     }
 }
 
-/// A vertex shader, or one of its two parts.
+/// A shader before the rasterizer, or one of the two parts of a vertex shader.
 #[derive(Debug, borsh::BorshSerialize, borsh::BorshDeserialize)]
 pub(crate) struct VertexStage {
     pub code: CompiledStage,
@@ -80,21 +85,20 @@ pub struct GraphicsPipeline {
     pub(crate) vertex: VertexStage,
     /// If the vertex shader is split, the part that only runs for vertices that survive culling.
     pub(crate) varyings: Option<VertexStage>,
+    pub(crate) later: LaterStages,
     pub(crate) fragment: Option<FragmentStage>,
 }
-
-/// The estimated instructions that splitting a vertex shader must save, beyond those that it repeats.
-const SPLIT_GAIN: u32 = 60;
 
 impl GraphicsPipeline {
     pub fn new(device: &Device, desc: GraphicsPipelineDesc) -> Result<Arc<GraphicsPipeline>, Error> {
         let compilation = Compilation { device, layout: desc.layout };
-        let (vertex, varyings, fragment) = on_compiler_threads(|threads| {
+        let ((vertex, varyings, later), fragment) = on_compiler_threads(|threads| {
             let flip_y = desc.flip_y.map(|height_offset| FlipY { height_offset });
             let target = Target { samples: desc.state.samples, flip_y, ..compilation.target() };
             let mut fragment =
                 desc.fragment.map(|shader| compilation.lower(shader, Some(Stage::Fragment), &target)).transpose()?;
-            let fragment = fragment.as_mut().map(|(shader, _)| (FragmentRows::new(shader), &*shader));
+            let fragment =
+                fragment.as_mut().map(|(shader, _)| (FragmentRows::new(shader, desc.geometry.is_some()), &*shader));
             let varyings = fragment.as_ref().map_or(Vec::new(), |(rows, _)| rows.groups.clone());
             let compile_fragment = || {
                 fragment.map(|(rows, shader)| {
@@ -107,42 +111,19 @@ impl GraphicsPipeline {
                     })
                 })
             };
-            let (vertex, fragment) = threads.join(|| compilation.vertex_stages(&desc, &varyings), compile_fragment)?;
-            let (vertex, varyings) = vertex?;
-            Ok((vertex, varyings, fragment.transpose()?))
+            let (earlier, fragment) =
+                threads.join(|| compilation.before_rasterizer(&desc, &varyings), compile_fragment)?;
+            Ok((earlier?, fragment.transpose()?))
         })?;
-        let stages = [
-            Some(&vertex.code),
-            varyings.as_ref().map(|stage| &stage.code),
-            fragment.as_ref().map(|stage| &stage.code),
-        ];
-        let uses = ResourceUse::of(stages.into_iter().flatten());
-        Ok(Arc::new(GraphicsPipeline { state: desc.state, dynamic: desc.dynamic, uses, vertex, varyings, fragment }))
+        let earlier = [&vertex].into_iter().chain(&varyings).chain(later.stages()).map(|stage| &stage.code);
+        let uses = ResourceUse::of(earlier.chain(fragment.as_ref().map(|stage| &stage.code)));
+        let GraphicsPipelineDesc { state, dynamic, .. } = desc;
+        Ok(Arc::new(GraphicsPipeline { state, dynamic, uses, vertex, varyings, later, fragment }))
     }
-}
 
-impl Compilation<'_> {
-    fn vertex_stages(
-        &self,
-        desc: &GraphicsPipelineDesc,
-        groups: &[rows::Group],
-    ) -> Result<(VertexStage, Option<VertexStage>), Error> {
-        let target = Target { live_outputs: Some(VertexRows::live_outputs(groups)), ..self.target() };
-        let (shader, _) = self.lower(desc.vertex, Some(Stage::Vertex), &target)?;
-        let stage = |mut shader, groups: &[rows::Group]| {
-            let rows = VertexRows::new(&mut shader, groups);
-            let side_effects = ShaderInfo::gather(&shader).side_effects;
-            Ok::<_, Error>(VertexStage { code: self.compile(&shader, &rows, None)?, rows, side_effects })
-        };
-        let splittable = rows::only_locations(groups) && shader.main().values.len() > SPLIT_GAIN as usize;
-        match splittable
-            .then(|| VertexParts::of(&shader))
-            .flatten()
-            .filter(|parts| parts.saved > 2 * parts.repeated + SPLIT_GAIN)
-        {
-            Some(parts) => Ok((stage(parts.position, &[])?, Some(stage(parts.varyings, groups)?))),
-            None => Ok((stage(shader, groups)?, None)),
-        }
+    /// The stage whose vertices are rasterized.
+    pub(crate) fn last_stage(&self) -> &VertexStage {
+        self.later.stages().last().unwrap_or(&self.vertex)
     }
 }
 

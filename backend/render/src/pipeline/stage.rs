@@ -2,7 +2,7 @@
 
 use std::mem::offset_of;
 
-use cranepipe_ir::{AtomicOp, Interpolation, Port, Sampling, Source, TextureKind, TextureOp};
+use cranepipe_ir::{AtomicOp, Interpolation, Memory, Port, Sampling, Source, TextureKind, TextureOp};
 use cranepipe_jit::{Descriptor, DrawValues, Host, Program, Workspace};
 use cranepipe_texel::{Atomic, Has, Kind, Operands, Request};
 
@@ -112,6 +112,10 @@ impl Host for Conventions<'_> {
 
     fn output_row(&self, port: Port) -> Option<u32> {
         self.0.output(port).map(|row| row as u32)
+    }
+
+    fn vertex_rows(&self, memory: Memory) -> Option<std::ops::RangeInclusive<u32>> {
+        self.0.arrayed(memory).map(|rows| *rows.start() as u32..=*rows.end() as u32)
     }
 
     fn texture_operand_bytes(&self) -> u32 {

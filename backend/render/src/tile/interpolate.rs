@@ -142,7 +142,7 @@ impl Tile<'_> {
 
     /// The column and row in the framebuffer of each lane.
     #[inline(always)]
-    fn pixels<S: Simd, const WHOLE: bool>(&self, simd: S, batch: &Batch) -> [i32x16<S>; 2] {
+    pub(super) fn pixels<S: Simd, const WHOLE: bool>(&self, simd: S, batch: &Batch) -> [i32x16<S>; 2] {
         let across = BLOCKS_ACROSS as i32;
         if WHOLE {
             let block = i32::from(batch.block());
@@ -207,6 +207,12 @@ impl Tile<'_> {
                     Lanes::of(depth_at(triangles.depth, each!(axis in 2 => triangles.centre[axis] + offset[axis])))
                 }
                 (Builtin::FragCoord, _) => Lanes::of(inverse_w),
+                // A point's triangles start at its top left. They are its halves, or one that is twice as wide.
+                (Builtin::PointCoord, _) => {
+                    let inverse_size =
+                        triangles.inverse_area.sqrt() * if drawing.setup.samples > 1 { 1.0 } else { 2.0 };
+                    Lanes::of((triangles.centre[axis] + offset[axis]) * inverse_size)
+                }
                 (Builtin::SamplePosition, _) => Lanes::of(in_pixel),
                 _ => self.integer_builtin(builtin, drawing, batch),
             };

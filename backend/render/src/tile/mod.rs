@@ -13,6 +13,7 @@ mod merge;
 mod raster;
 mod rows;
 mod shade;
+mod smooth;
 mod visibility;
 
 use cranepipe_texel::{Cpu, Lanes};

@@ -10,6 +10,7 @@ use crate::limits::{MAX_SAMPLES, SUBPIXEL_BITS};
 use crate::pass::Bounds;
 use crate::pass::setup::Shading;
 use crate::query::Counter;
+use crate::state::LineMode;
 
 /// An edge's value at the tile's origin is clamped to this. It changes by less across a tile, so no sign changes.
 const FAR: i64 = (1 << 30) - 1;
@@ -36,7 +37,7 @@ struct Edges<S: Simd, const SAMPLES: usize> {
 
 impl<S: Simd, const SAMPLES: usize> Edges<S, SAMPLES> {
     #[inline(always)]
-    fn new(simd: S, triangle: &Triangle, origin: [i32; 2]) -> Self {
+    fn new(simd: S, triangle: &Triangle, origin: [i32; 2], centred: bool) -> Self {
         let edges = each!(index in 3 => triangle.edge(index, [origin[0] * SUBPIXELS, origin[1] * SUBPIXELS]));
         Edges {
             x_steps: each!(index in 3 => edges[index].0),
@@ -44,7 +45,7 @@ impl<S: Simd, const SAMPLES: usize> Edges<S, SAMPLES> {
             at_origin: each!(index in 3 => {
                 let (a, b, c) = edges[index];
                 let mut values = [0; SAMPLES];
-                for (value, [x, y]) in values.iter_mut().zip(if SAMPLES == 1 { [[0; 2]; MAX_SAMPLES] } else { SAMPLE_OFFSETS }) {
+                for (value, [x, y]) in values.iter_mut().zip(if SAMPLES == 1 || centred { [[0; 2]; MAX_SAMPLES] } else { SAMPLE_OFFSETS }) {
                     // Steps are whole pixels, so the subpixel bits cannot change the sign.
                     *value = ((c + i64::from(a) * i64::from(x) + i64::from(b) * i64::from(y)) >> SUBPIXEL_BITS).clamp(-FAR, FAR) as i32;
                 }
@@ -113,12 +114,14 @@ impl<'a> Tile<'a> {
         let counts = drawing.queued.tally.as_ref().filter(|_| drawing.shading != Shading::BeforeTests);
         let all_samples = setup.sample_mask.count_ones() as usize == 16 * SAMPLES;
         let hides_all = setup.opaque && all_samples && tests.is_none() && self.waiting.can_drop_all() && keeps;
+        // These lines cover all the samples of a pixel or none.
+        let centred = matches!(setup.line_mode, LineMode::Bresenham | LineMode::Smooth);
         let (mut passed, mut done) = (0, 0);
         while done < triangles.len() && !self.waiting.is_full() {
             let (index, triangle) = (triangles[done], drawing.triangle(triangles[done]));
             done += 1;
             let bounds = triangle.bounds().relative_to(self.origin).intersect(self.area);
-            let edges = Edges::<S, SAMPLES>::new(simd, triangle, self.origin);
+            let edges = Edges::<S, SAMPLES>::new(simd, triangle, self.origin, centred);
             if hides_all
                 && bounds == self.area
                 && (0..3).all(|edge| edges.extremes(edge, 4 * BLOCKS_ACROSS as i32)[0] >= 0)

@@ -10,6 +10,7 @@ use crate::pass::setup::Shading;
 use crate::pipeline::FragmentStage;
 use crate::pipeline::rows::Rows;
 use crate::query::Counter;
+use crate::state::LineMode;
 
 /// The rows that one call of the shader works on. They should stay in the first-level cache.
 const CALL_ROWS: usize = 192;
@@ -144,6 +145,9 @@ impl Tile<'_> {
                     Counter::FragmentInvocations,
                     list.iter().map(|batch| u64::from(covered_lanes(batch.coverage).count_ones())).sum(),
                 );
+            }
+            if setup.line_mode == LineMode::Smooth {
+                self.fade_smooth_lines(drawing, stage, &list, rows);
             }
             if setup.drops_samples || setup.state.alpha_to_one {
                 self.apply_coverage(drawing, stage, &mut list, rows);
