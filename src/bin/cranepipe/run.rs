@@ -26,7 +26,8 @@ pub fn exec(program: &OsStr, arguments: &[OsString]) -> ExitCode {
     fail(&format!("cannot run {}: {error}", program.display()), status)
 }
 
-/// The loader's manifest for the driver. It is kept beside the library or, if that is read-only, is a temporary file.
+/// The loader's manifest for the driver. Unless a package has brought one, it is kept beside the library or, if that is
+/// read-only, is a temporary file.
 pub fn manifest() -> Result<PathBuf> {
     let command = std::env::current_exe()?;
     let folder = command.parent().ok_or("the command has no folder")?;
@@ -34,17 +35,25 @@ pub fn manifest() -> Result<PathBuf> {
         [folder.join(LIBRARY), folder.join("../lib").join(LIBRARY)].iter().find_map(|path| path.canonicalize().ok());
     let library = library.ok_or_else(|| {
         format!(
-            "{LIBRARY} is neither in {} nor in ../lib; `cargo build --release --workspace` makes it",
+            "{LIBRARY} is neither in {} nor in ../lib; in a checkout, `cargo build --release --workspace` makes it \
+             and `icd/package` makes packages with it",
             folder.display()
         )
     })?;
+    // The loader splits its list of manifests at colons.
+    let nameable = !library.to_string_lossy().contains(':');
+    if let Some(prefix) =
+        library.ancestors().nth(2).filter(|prefix| nameable && library.starts_with(prefix.join("lib")))
+        && let packaged = prefix.join("share/vulkan/icd.d").join(MANIFEST)
+        && packaged.exists()
+    {
+        return Ok(packaged);
+    }
     let text = serde_json::json!({
         "file_format_version": "1.0.0",
         "ICD": { "library_path": library.to_str().ok_or("the library's path is not UTF-8")?, "api_version": "1.3.0" },
     });
     let (text, beside) = (format!("{text:#}\n"), library.with_file_name(MANIFEST));
-    // The loader splits its list of manifests at colons.
-    let nameable = !beside.to_string_lossy().contains(':');
     if nameable && (fs::read_to_string(&beside).is_ok_and(|old| old == text) || replace(&beside, &text).is_ok()) {
         return Ok(beside);
     }
