@@ -71,6 +71,8 @@ pub const SCENES: &[Scene] = &[
     steady("sampler-index", texturing::sampler_index, "the same loop, with its bound in a push constant"),
     Scene { api_version: vk::API_VERSION_1_2, ..steady("non-uniform", texturing::non_uniform, "an index that changes every 10x6 pixels") },
     steady("dense-mesh", geometry::dense_mesh, "a million small triangles"),
+    steady("culled", geometry::culled, "the same, mostly out of view, with 16 lights for each vertex"),
+    steady("culled-whole", geometry::culled_whole, "the same, with a side effect that keeps the shader in one piece"),
     steady("overdraw", geometry::overdraw, "1,500 large lit and textured tori in random order"),
     steady("multisample", geometry::multisample, "60,000 triangles with four samples and a resolve"),
     steady("many-draws", geometry::many_draws, "10,000 small draws that change descriptors and pipelines"),

@@ -34,6 +34,22 @@ pub fn dense_mesh<'a>(stage: &'a Stage) -> Option<Work<'a>> {
     draw_mesh(stage, mesh, &Mesh::state(&shader!(mesh.vert), &shader!(surface + diffuse.frag)))
 }
 
+fn mostly_unseen<'a>(stage: &'a Stage, vertex: &[u32]) -> Option<Work<'a>> {
+    let mesh =
+        Mesh::tori(stage.gpu, [100, 50], &Instance::scattered(stage.count(100), FIELD * vec3(3.0, 3.0, 1.0), 0.6));
+    let (fragment, sets) = (shader!(color.frag), [stage.gpu.set(&[Descriptor::Storage(stage.gpu.buffer(&[0]))])]);
+    draw_mesh(stage, mesh, &Graphics { sets: &sets, ..Mesh::state(vertex, &fragment) })
+}
+
+pub fn culled<'a>(stage: &'a Stage) -> Option<Work<'a>> {
+    mostly_unseen(stage, &shader!(lit.vert))
+}
+
+/// A vertex shader that may write to a buffer cannot shade positions first.
+pub fn culled_whole<'a>(stage: &'a Stage) -> Option<Work<'a>> {
+    mostly_unseen(stage, &shader!(lit.vert, "-DSIDE_EFFECT"))
+}
+
 pub fn overdraw<'a>(stage: &'a Stage) -> Option<Work<'a>> {
     let mesh = Mesh::tori(stage.gpu, [8, 4], &Instance::scattered(stage.count(1500), FIELD, 0.9));
     let (vertex, fragment, sets) = (shader!(mesh.vert), shader!(surface + textured.frag), [texture_set(stage, 1)]);
