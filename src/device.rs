@@ -54,6 +54,21 @@ impl Device {
         self.cpu().bits()
     }
 
+    /// The extensions of the instruction set that the device uses.
+    pub fn cpu_features(&self) -> Vec<&'static str> {
+        #[cfg(target_arch = "x86_64")]
+        let features = [
+            ("sse4.1", is_x86_feature_detected!("sse4.1")),
+            ("avx", is_x86_feature_detected!("avx")),
+            ("fma", is_x86_feature_detected!("fma")),
+            ("avx2", self.simd_bits() >= 256),
+            ("avx512", self.simd_bits() >= 512),
+        ];
+        #[cfg(not(target_arch = "x86_64"))]
+        let features = [("neon", true)];
+        features.into_iter().filter_map(|(name, used)| used.then_some(name)).collect()
+    }
+
     /// Runs this many workgroups along x, y and z.
     ///
     /// ```

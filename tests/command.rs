@@ -5,7 +5,7 @@ use std::path::Path;
 use std::process::{Command, Output};
 
 use cranepipe::Picture;
-use serde_json::Value;
+use serde_json::{Value, json};
 use tempfile::{TempDir, tempdir};
 
 const COMMAND: &str = env!("CARGO_BIN_EXE_cranepipe");
@@ -44,6 +44,33 @@ fn stats_count_what_reaches_the_back_end() {
             serde_json::from_str(&succeeded(compile(&sampler_loop(bound), &["--emit", "stats"]))).unwrap();
         assert_eq!(["loops", "texture_ops", "sampler_rebinds"].map(|key| stats[key].as_u64().unwrap()), expected);
     }
+}
+
+#[test]
+fn deps_follow_an_if_a_break_and_a_continue() {
+    let source = "layout(location = 0) in ivec4 n; layout(location = 1) out vec3 v;
+        layout(binding = 0) readonly buffer B { float data; };
+        void main() {
+            v = vec3(0);
+            if (n.x > 0) v.x = data;
+            for (int i = 0; i < 99; i++) { if (i == n.y) break; v.y++; }
+            for (int i = 0; i < 99; i++) { if (i == n.z) continue; v.z++; }
+            gl_Position.x = n.z + n.w;
+        }";
+    let output = compile(bytemuck::cast_slice(&cranepipe_harness::glsl("vert", source)), &["--emit", "deps"]);
+    let of = |inputs: &[&str], buffer| json!({ "inputs": inputs, "reads_buffer": buffer, "reads_image": false });
+    let expected = json!({
+        "outputs": {
+            "1.x": of(&["0.x"], true),
+            "1.y": of(&["0.y"], false),
+            "1.z": of(&["0.z"], false),
+            "Position.x": of(&["0.z", "0.w"], false),
+        },
+        "position_only": ["0.w"],
+        "varying_only": ["0.x", "0.y"],
+        "both": ["0.z"],
+    });
+    assert_eq!(serde_json::from_str::<Value>(&succeeded(output)).unwrap(), expected);
 }
 
 #[test]

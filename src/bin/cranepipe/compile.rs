@@ -1,9 +1,13 @@
 //! `cranepipe compile`: shows a shader at each step of the compiler.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use clap::ValueEnum;
+use cranepipe_ir::{Port, Shader};
+use cranepipe_passes::Dependencies;
 use cranepipe_render::{Device, Module, Settings, ShaderDesc, inspect};
+use serde_json::{Map, Value, json};
 
 use crate::Result;
 
@@ -17,6 +21,8 @@ pub enum Emit {
     Asm,
     /// Counts, and what became of each loop, as JSON.
     Stats,
+    /// The inputs that each output depends on, and the clipper's groups of inputs, as JSON.
+    Deps,
 }
 
 pub fn compile(file: &Path, entry: Option<&str>, emit: Emit) -> Result<String> {
@@ -32,7 +38,7 @@ fn text(file: &Path, entry: Option<&str>, emit: Emit) -> Result<String> {
         Emit::Ir => inspection.shader.to_string(),
         Emit::Clif => inspection.clif,
         Emit::Asm => inspection.asm,
-        Emit::Stats => serde_json::to_string_pretty(&serde_json::json!({
+        Emit::Stats => serde_json::to_string_pretty(&json!({
             "loops": report.loops,
             "texture_ops": report.texture_ops,
             "sampler_rebinds": report.sampler_rebinds,
@@ -40,5 +46,22 @@ fn text(file: &Path, entry: Option<&str>, emit: Emit) -> Result<String> {
             "simd_bits": inspection.simd_bits,
             "loop_decisions": Vec::from_iter(report.loop_decisions.iter().map(ToString::to_string)),
         }))?,
+        Emit::Deps => serde_json::to_string_pretty(&dependencies(&inspection.shader))?,
+    })
+}
+
+fn dependencies(shader: &Shader) -> Value {
+    let names = |ports: &BTreeSet<Port>| Vec::from_iter(ports.iter().map(Port::to_string));
+    let dependencies = Dependencies::of(shader);
+    let outputs = dependencies.outputs.iter().map(|(port, output)| {
+        let (inputs, buffer, image) = (names(&output.inputs), output.reads_buffer, output.reads_image);
+        (port.to_string(), json!({ "inputs": inputs, "reads_buffer": buffer, "reads_image": image }))
+    });
+    let groups = dependencies.clipper_groups();
+    json!({
+        "outputs": Map::from_iter(outputs),
+        "position_only": names(&groups.position_only),
+        "varying_only": names(&groups.varying_only),
+        "both": names(&groups.both),
     })
 }

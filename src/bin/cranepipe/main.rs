@@ -51,7 +51,7 @@ enum Command {
         #[arg(long, default_value = "ir")]
         emit: compile::Emit,
     },
-    /// Prints the width and the thread count in use, and how to select the driver.
+    /// Prints the CPU features, the width and the thread count in use, and how to select the driver.
     Info,
 }
 
@@ -88,5 +88,8 @@ fn info() -> String {
     let driver =
         run::manifest().map_or_else(|error| error.to_string(), |path| format!("VK_DRIVER_FILES={}", path.display()));
     let (version, bits, threads) = (env!("CARGO_PKG_VERSION"), device.simd_bits(), settings.threads);
-    format!("cranepipe {version}\nvectors: {bits} bits\nthreads: {threads}\ntimeout: {timeout}\ndriver:  {driver}")
+    let features = device.cpu_features().join(" ");
+    format!(
+        "cranepipe {version}\nCPU:     {features}\nvectors: {bits} bits\nthreads: {threads}\ntimeout: {timeout}\ndriver:  {driver}"
+    )
 }
