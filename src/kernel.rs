@@ -1,9 +1,7 @@
 //! OpenCL kernels.
 
 use cranepipe_frontend::Kernel as Signature;
-use cranepipe_frontend::{
-    ImageChannelDataType, ImageChannelOrder, InlineSampler, Options, Parameter, SamplerAddressingMode,
-};
+use cranepipe_frontend::{ImageChannelDataType, ImageChannelOrder, InlineSampler, Parameter, SamplerAddressingMode};
 use cranepipe_ir::Binding;
 use parking_lot::Mutex;
 
@@ -65,9 +63,7 @@ impl<'a, T: Into<Resource<'a>>> From<T> for Argument<'a> {
 impl Device {
     /// Reads a kernel's parameters. It is compiled when it first runs, and again when its workgroups change.
     pub fn kernel(&self, shader: &Shader) -> Result<Kernel> {
-        let desc = shader.desc();
-        let options = Options { entry: desc.entry, specialization: desc.specialization, ..Options::default() };
-        let signature = desc.module.kernel(&options).map_err(cranepipe_render::Error::from)?;
+        let signature = cranepipe_render::reflect_kernel(shader.desc())?;
         Ok(Kernel { device: self.clone(), shader: shader.clone(), signature, compiled: Mutex::new(None) })
     }
 }

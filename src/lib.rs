@@ -23,6 +23,12 @@
 //! ```
 //!
 //! Coordinates are Vulkan's: y points down, and depth runs from 0 to 1.
+//!
+//! | feature | adds |
+//! |---|---|
+//! | `naga` | `Shader::wgsl` and `Shader::glsl` |
+//! | `image` | conversions between [`Picture`] and the `image` crate's types |
+//! | `ash` | `vulkan()`: the whole driver, linked statically |
 
 #![warn(missing_docs)]
 
@@ -35,7 +41,11 @@ mod pass;
 mod picture;
 mod pipeline;
 mod shader;
+#[cfg(feature = "naga")]
+mod source;
 mod texture;
+#[cfg(feature = "ash")]
+mod vulkan;
 
 pub use bindings::{Bindings, Key, Resource};
 pub use buffer::Buffer;
@@ -46,8 +56,12 @@ pub use cranepipe_render::texel::{AddressMode, CompareOp, Filter, Format, Reduct
 pub use device::Device;
 pub use error::{BindingProblem, Error, Result};
 pub use kernel::{Argument, Kernel};
+#[cfg(feature = "naga")]
+pub use naga;
 pub use pass::{Draw, Pass};
 pub use picture::Picture;
 pub use pipeline::{ComputePipeline, Pipeline, PipelineDesc};
 pub use shader::Shader;
 pub use texture::{Texture, TextureDesc};
+#[cfg(feature = "ash")]
+pub use {ash, vulkan::vulkan};

@@ -206,6 +206,9 @@ impl<'a> Draw<'a> {
             recorder.bind_index_buffer(buffer.memory.range(), index_type);
         }
         recorder.bind_graphics_pipeline(&pipeline.core);
+        if let Some(offset) = pipeline.height_offset {
+            recorder.push_constants(offset, &(area.height as f32).to_ne_bytes());
+        }
         recorder.dynamic_state().scissors = [self.scissor.unwrap_or(area)].into();
         recorder.draw(cranepipe_render::Draw {
             indexed: self.indices.is_some(),

@@ -103,6 +103,22 @@ impl Picture {
         result
     }
 
+    /// [`Picture::check_golden`] for tests: it panics with the cause.
+    ///
+    /// ```should_panic
+    /// # let folder = tempfile::tempdir().unwrap();
+    /// # let golden = folder.path().join("grey.png");
+    /// let grey = |level| cranepipe::Picture::new(1, 1, vec![[level; 4]]).unwrap();
+    /// grey(100).save(&golden).unwrap();
+    /// grey(103).assert_golden(&golden, 2);
+    /// ```
+    #[track_caller]
+    pub fn assert_golden(&self, golden: impl AsRef<Path>, tolerance: u8) {
+        if let Err(error) = self.check_golden(golden, tolerance) {
+            panic!("{error}");
+        }
+    }
+
     fn difference(&self, expected: &Picture, golden: &Path, tolerance: u8) -> Result<Option<String>> {
         if self.size != expected.size {
             return Ok(Some(format!("its size is {:?}, not {:?}", self.size, expected.size)));
@@ -119,6 +135,40 @@ impl Picture {
         Picture { size: self.size, pixels: distances.iter().zip(&expected.pixels).map(mark).collect() }.save(&path)?;
         let wrong = distances.iter().filter(|&&distance| distance > tolerance).count();
         Ok(Some(format!("{wrong} pixels are off by up to {worst}; see {}", path.display())))
+    }
+}
+
+/// ```
+/// let picture = cranepipe::Picture::from(image::RgbaImage::from_fn(2, 3, |x, y| [x as u8, y as u8, 0, 9].into()));
+/// assert_eq!(picture.pixel(1, 2), Some([1, 2, 0, 9]));
+/// ```
+#[cfg(feature = "image")]
+impl From<image::RgbaImage> for Picture {
+    fn from(image: image::RgbaImage) -> Picture {
+        Picture { size: image.dimensions().into(), pixels: image.pixels().map(|pixel| pixel.0).collect() }
+    }
+}
+
+/// ```
+/// let picture = cranepipe::Picture::from(image::DynamicImage::new_luma8(2, 3));
+/// assert_eq!(picture.pixel(1, 2), Some([0, 0, 0, 255]));
+/// ```
+#[cfg(feature = "image")]
+impl From<image::DynamicImage> for Picture {
+    fn from(image: image::DynamicImage) -> Picture {
+        image.into_rgba8().into()
+    }
+}
+
+/// ```
+/// let image = image::RgbaImage::from(cranepipe::Picture::new(1, 2, vec![[1; 4], [2; 4]])?);
+/// assert_eq!(image[(0, 1)].0, [2; 4]);
+/// # Ok::<(), cranepipe::Error>(())
+/// ```
+#[cfg(feature = "image")]
+impl From<Picture> for image::RgbaImage {
+    fn from(Picture { size: [width, height], pixels }: Picture) -> image::RgbaImage {
+        image::RgbaImage::from_vec(width, height, pixels.into_flattened()).expect("a picture has all its pixels")
     }
 }
 

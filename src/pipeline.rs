@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use cranepipe_ir::Stage;
 use cranepipe_passes::Reflection;
-use cranepipe_render::limits::{MAX_COLOR_ATTACHMENTS, MAX_LOCATIONS, MAX_VERTEX_BINDINGS};
+use cranepipe_render::limits::{MAX_COLOR_ATTACHMENTS, MAX_LOCATIONS, MAX_PUSH_CONSTANT_BYTES, MAX_VERTEX_BINDINGS};
 use cranepipe_render::state::{Dynamic, GraphicsState, VertexAttribute};
 use cranepipe_render::texel::Capabilities;
 use cranepipe_render::{GraphicsPipeline, GraphicsPipelineDesc, PipelineLayout, reflect};
@@ -67,6 +67,7 @@ pub struct PipelineDesc<'a> {
     fragment: Option<&'a Shader>,
     buffers: Vec<VertexLayout>,
     state: GraphicsState,
+    lower_left_origin: bool,
 }
 
 impl<'a> PipelineDesc<'a> {
@@ -78,7 +79,7 @@ impl<'a> PipelineDesc<'a> {
     /// A pipeline without a fragment shader, as for a shadow map.
     pub fn depth_only(vertex: &'a Shader) -> PipelineDesc<'a> {
         let state = GraphicsState { depth_test: true, depth_write: true, ..GraphicsState::default() };
-        PipelineDesc { vertex, fragment: None, buffers: Vec::new(), state }
+        PipelineDesc { vertex, fragment: None, buffers: Vec::new(), state, lower_left_origin: false }
     }
 
     /// Adds a buffer with these attributes, tightly packed, for each vertex. They take the next locations.
@@ -124,6 +125,12 @@ impl<'a> PipelineDesc<'a> {
         self.blend(Blend { color: over(BlendFactor::SrcAlpha), alpha: over(BlendFactor::One) })
     }
 
+    /// Counts the fragment shader's y from the bottom of the target, as OpenGL and Shadertoy do: in `gl_FragCoord`,
+    /// `gl_SamplePosition` and `dFdy`. It takes four bytes of the push constants, after those of the shaders.
+    pub fn lower_left_origin(self) -> Self {
+        PipelineDesc { lower_left_origin: true, ..self }
+    }
+
     fn state(&self) -> Result<GraphicsState> {
         let attributes = self.buffers.iter().map(|buffer| buffer.formats.len()).sum();
         Error::check_limit("vertex buffers", self.buffers.len(), MAX_VERTEX_BINDINGS)?;
@@ -149,6 +156,8 @@ pub struct Pipeline {
     pub(crate) core: Arc<GraphicsPipeline>,
     pub(crate) interface: Interface,
     pub(crate) buffers: Vec<VertexLayout>,
+    /// Where the push constants hold the height of the target, for a lower-left origin.
+    pub(crate) height_offset: Option<u32>,
 }
 
 /// A compiled compute shader, for [`Device::dispatch`].
@@ -163,6 +172,10 @@ impl Device {
     pub fn pipeline(&self, desc: &PipelineDesc) -> Result<Pipeline> {
         let fragment = desc.fragment.map(|shader| (shader, Stage::Fragment));
         let interface = Interface::of([(desc.vertex, Stage::Vertex)].into_iter().chain(fragment))?;
+        let pushed = interface.reflection.push_constant_bytes as usize;
+        let needed = pushed + if desc.lower_left_origin { size_of::<f32>() } else { 0 };
+        Error::check_limit("bytes of push constants", needed, MAX_PUSH_CONSTANT_BYTES)?;
+        let height_offset = desc.lower_left_origin.then_some(pushed.next_multiple_of(4) as u32);
         let core = GraphicsPipeline::new(
             &self.core,
             GraphicsPipelineDesc {
@@ -173,10 +186,10 @@ impl Device {
                 fragment: desc.fragment.map(Shader::desc),
                 state: desc.state()?,
                 dynamic: Dynamic::VIEWPORTS | Dynamic::SCISSORS | Dynamic::SAMPLES,
-                flip_y: None,
+                flip_y: height_offset,
             },
         )?;
-        Ok(Pipeline { core, interface, buffers: desc.buffers.clone() })
+        Ok(Pipeline { core, interface, buffers: desc.buffers.clone(), height_offset })
     }
 
     /// Compiles a compute pipeline.

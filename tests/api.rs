@@ -15,9 +15,13 @@ fn blank(device: &Device, format: Format, side: u32) -> Texture {
 
 /// Three vertices cover the target.
 fn screen_pipeline(device: &Device, fragment: &str) -> Pipeline {
+    screen_pipeline_with(device, fragment, |desc| desc)
+}
+
+fn screen_pipeline_with(device: &Device, fragment: &str, state: impl Fn(PipelineDesc) -> PipelineDesc) -> Pipeline {
     let vertex = "void main() { gl_Position = vec4(vec2(gl_VertexIndex & 1, gl_VertexIndex >> 1) * 4 - 1, 0, 1); }";
     let fragment = format!("layout(location = 0) out vec4 color; {fragment}");
-    device.pipeline(&PipelineDesc::new(&shader("vert", vertex), &shader("frag", &fragment))).unwrap()
+    device.pipeline(&state(PipelineDesc::new(&shader("vert", vertex), &shader("frag", &fragment)))).unwrap()
 }
 
 /// Each instance is the unit square, moved by x, y and depth, in its colour.
@@ -239,4 +243,43 @@ fn a_failed_golden_check_leaves_pictures_to_look_at() {
     assert!(error.to_string().contains("1 pixels are off by up to 3"), "{error}");
     assert_eq!(beside("grey.actual.png"), picture(103));
     assert_eq!(beside("grey.difference.png").pixels(), [[25, 25, 25, 255], [255, 0, 0, 255]]);
+}
+
+#[test]
+fn a_lower_left_origin_turns_y_and_its_derivative_around() {
+    let device = Device::new();
+    let fragment = "layout(push_constant) uniform P { float pushed; };
+        void main() { color = vec4(gl_FragCoord.xy, dFdy(gl_FragCoord.y), pushed); }";
+    let pipeline = screen_pipeline_with(&device, fragment, |desc| desc.lower_left_origin());
+    let target = device.blank_texture(TextureDesc::new(Format::R32G32B32A32Sfloat, 1, 3)).unwrap();
+    device.render(&Pass::new(&target), &[Draw::new(&pipeline, 0..3).push(&7f32)]).unwrap();
+    assert_eq!(target.read::<[f32; 4]>().unwrap(), [2.5, 1.5, 0.5].map(|y| [0.5, y, 1.0, 7.0]));
+}
+
+/// Without anisotropy the passes compute the level, and with it the sampler does.
+#[test]
+fn gradients_choose_the_level_of_flat_cube_and_shadow_textures() {
+    // Level n holds n / 8. On the face +x, at (2, 1, 0), a step of 1 along x moves t by 1/8: two of 16 texels.
+    let lookups = [
+        ("sampler2D", "textureGrad(t, vec2(0.5), vec2(0.25, 0), vec2(0, 0.25)).x", 0.25),
+        ("samplerCube", "textureGrad(t, vec3(2, 1, 0), vec3(1, 0, 0), vec3(0, 0, 0.5)).x", 0.125),
+        ("sampler2DShadow", "textureGrad(t, vec3(0.5, 0.5, 2.5 / 8), vec2(0.5, 0), vec2(0, 0.5))", 1.0),
+        ("sampler2DShadow", "textureGrad(t, vec3(0.5, 0.5, 2.5 / 8), vec2(0.25, 0), vec2(0, 0.25))", 0.0),
+    ];
+    for (anisotropy, (kind, lookup, expected)) in [false, true].into_iter().flat_map(|on| lookups.map(|row| (on, row)))
+    {
+        let device = Device::with_settings(Settings { anisotropy, ..Settings::default() });
+        let (desc, faces) = (TextureDesc::new(Format::D32Sfloat, 16, 16).mipmapped(), kind.contains("Cube"));
+        let texture = device.blank_texture(if faces { desc.cube() } else { desc }).unwrap();
+        for level in 0..5 {
+            let texels = vec![level as f32 / 8.0; (256 >> (2 * level)) * if faces { 6 } else { 1 }];
+            texture.write_level(level, &texels).unwrap();
+        }
+        let shadow = kind.contains("Shadow");
+        let sampler = Sampler { compare: shadow.then_some(CompareOp::Less), ..Sampler::LINEAR };
+        let fragment = format!("layout(binding = 0) uniform {kind} t; void main() {{ color = vec4({lookup}); }}");
+        let (pipeline, target) = (screen_pipeline(&device, &fragment), blank(&device, Format::R32Sfloat, 1));
+        device.render(&Pass::new(&target), &[Draw::new(&pipeline, 0..3).bind("t", (&texture, sampler))]).unwrap();
+        assert_eq!(target.read::<f32>().unwrap(), [expected], "{lookup}");
+    }
 }

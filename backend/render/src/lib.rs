@@ -46,7 +46,7 @@ pub use pipeline::{
 pub use query::{QueryKind, QueryPool, QueryResults};
 pub use queue::{Queue, Submission};
 pub use recorder::{BindPoint, Recorder};
-pub use reflect::{UNSIZED_ARRAY_LENGTH, reflect};
+pub use reflect::{UNSIZED_ARRAY_LENGTH, reflect, reflect_kernel};
 pub use rendering::{Attachment, ClearRect, ClearTarget, Load, Rendering};
 pub use settings::{Debug, Settings};
 pub use sync::{Signal, SignalWait};

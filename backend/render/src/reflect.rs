@@ -3,11 +3,12 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use cranepipe_frontend::Options;
+use cranepipe_frontend::{Kernel, Options};
 use cranepipe_ir::{Binding, Stage};
 use cranepipe_passes::{Reflection, Resource, ResourceKind};
 
 use crate::limits::MAX_SETS;
+use crate::pipeline::on_compiler_threads;
 use crate::{BindingLayout, DescriptorKind, Error, PipelineLayout, SetLayout, ShaderDesc};
 
 /// The descriptors that a reflected layout gives an array without a length.
@@ -17,7 +18,13 @@ const MAX_REFLECTED_DESCRIPTORS: u64 = 1 << 20;
 /// The resources that an entry point uses. Without a stage, any will do.
 pub fn reflect(shader: ShaderDesc, stage: Option<Stage>) -> Result<Reflection, Error> {
     let options = Options { entry: shader.entry, stage, specialization: shader.specialization };
-    Ok(Reflection::of(&shader.module.translate(&options)?))
+    on_compiler_threads(|_| Ok(Reflection::of(&shader.module.translate(&options)?)))
+}
+
+/// What an OpenCL kernel takes.
+pub fn reflect_kernel(shader: ShaderDesc) -> Result<Kernel, Error> {
+    let options = Options { entry: shader.entry, stage: None, specialization: shader.specialization };
+    on_compiler_threads(|_| Ok(shader.module.kernel(&options)?))
 }
 
 impl PipelineLayout {
