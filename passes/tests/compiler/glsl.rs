@@ -20,12 +20,19 @@ fn pipe(command: &mut Command, input: &[u8]) -> Vec<u8> {
     output.stdout
 }
 
+pub fn spirv(stage: &str, source: &str) -> Vec<u8> {
+    let source = format!("#version 450\n#extension GL_EXT_control_flow_attributes : enable\n{source}");
+    pipe(Command::new("glslc").args(["-w", &format!("-fshader-stage={stage}")]), source.as_bytes())
+}
+
+pub fn translate_spirv(bytes: &[u8]) -> Shader {
+    Module::parse(bytes).unwrap().translate(&Options::default()).unwrap()
+}
+
 /// As glslang makes it, and after `spirv-opt -O`.
 pub fn translate(stage: &str, source: &str) -> [Shader; 2] {
-    let source = format!("#version 450\n#extension GL_EXT_control_flow_attributes : enable\n{source}");
-    let plain = pipe(Command::new("glslc").arg(format!("-fshader-stage={stage}")), source.as_bytes());
-    let optimized = pipe(Command::new("spirv-opt").arg("-O"), &plain);
-    [plain, optimized].map(|bytes| Module::parse(&bytes).unwrap().translate(&Options::default()).unwrap())
+    let plain = spirv(stage, source);
+    [translate_spirv(&plain), translate_spirv(&pipe(Command::new("spirv-opt").arg("-O"), &plain))]
 }
 
 pub fn lowered(shader: &Shader) -> (Shader, Report) {

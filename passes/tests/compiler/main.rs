@@ -5,4 +5,5 @@ mod dependencies;
 mod generated;
 mod glsl;
 mod sampler_loops;
+mod scaling;
 mod text;
