@@ -50,6 +50,11 @@ impl Block {
         matches!(self.exit, Exit::Yield(_))
     }
 
+    /// How deep the blocks inside it nest.
+    pub fn depth(&self) -> usize {
+        self.nodes.iter().flat_map(Node::blocks).map(|block| 1 + block.depth()).max().unwrap_or(0)
+    }
+
     /// Visits every node, each before those inside it.
     pub fn for_each_node<'a>(&'a self, visit: &mut impl FnMut(&'a Node)) {
         for node in &self.nodes {

@@ -1,9 +1,12 @@
-//! Refuses shaders past the compiler's limits, before any pass spends time on them.
+//! Refuses shaders past the compiler's limits, mostly before any pass spends time on them.
+//!
+//! How far a lowering expands a shader shows only while it runs. So passes stop short once a function
+//! [`is_overgrown`], and the manager then runs no more of them.
 
 use cranelift_entity::SecondaryMap;
 use cranepipe_ir::{Block, Function, FunctionId, Mode, Node, Op, Shader, VerifyError};
 
-use crate::analysis::layout::Layout;
+use crate::analysis::layout::{Layout, is_local};
 
 /// Why a shader cannot be compiled.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -22,7 +25,10 @@ pub enum Error {
 #[derive(Clone, Copy)]
 pub struct Limit(pub u64, &'static str);
 
-pub const INSTRUCTIONS: Limit = Limit(2_000_000, "instructions with all calls inlined");
+const INSTRUCTIONS: Limit = Limit(2_000_000, "instructions with all calls inlined");
+pub const VALUES: Limit = Limit(4_000_000, "instructions made while it is lowered");
+pub const PHI_OPERANDS: Limit = Limit(16_000_000, "values that pass through branches and jumps");
+const LOCAL_BYTES: Limit = Limit(64 << 20, "bytes in all local variables");
 const NESTING: Limit = Limit(1024, "nested calls, branches and loops");
 const INTERFACE_WORDS: Limit = Limit(1024, "components in an input or output");
 const ARRAYED_WORDS: Limit = Limit(8192, "components in an input or output of all vertices");
@@ -33,6 +39,10 @@ impl Limit {
     pub fn check(self, amount: impl Into<u64>) -> Result<(), Error> {
         if amount.into() <= self.0 { Ok(()) } else { Err(Error::TooLarge { what: self.1, limit: self.0 }) }
     }
+}
+
+pub fn is_overgrown(function: &Function) -> bool {
+    function.values.len() as u64 > VALUES.0
 }
 
 pub fn check(shader: &Shader) -> Result<(), Error> {
@@ -47,6 +57,8 @@ pub fn check(shader: &Shader) -> Result<(), Error> {
             _ => {}
         }
     }
+    let locals = shader.variables.values().filter(|variable| is_local(variable.mode));
+    LOCAL_BYTES.check(locals.map(|variable| 4 * u64::from(layout.words(variable.ty))).sum::<u64>())?;
     Inlined { shader, extents: SecondaryMap::new() }.function(shader.entry, 0).map(drop)
 }
 

@@ -5,7 +5,7 @@ use std::time::Instant;
 use cranepipe_ir::{Form, Shader, verify};
 
 use crate::analysis::{Analyses, Kept};
-use crate::{LoopDecision, Target};
+use crate::{Error, LoopDecision, Target, limits};
 
 /// A transformation of a shader.
 #[derive(Clone, Copy)]
@@ -26,8 +26,8 @@ pub struct Context<'a> {
     pub(crate) kept_loops: Vec<LoopDecision>,
     /// What unrolling has added so far: by choice, and by force.
     pub(crate) growth: [u32; 2],
-    /// A feature that a pass had to leave out.
-    pub(crate) unsupported: Option<&'static str>,
+    /// Why a pass gave up. The shader is then in no form, and no other pass runs.
+    pub(crate) failure: Option<Error>,
     /// What the shader is verified against after each pass, in debug builds.
     pub(crate) form: Form,
 }
@@ -40,7 +40,7 @@ impl<'a> Context<'a> {
             loop_decisions: Vec::new(),
             kept_loops: Vec::new(),
             growth: [0; 2],
-            unsupported: None,
+            failure: None,
             form: Form::Closed,
         }
     }
@@ -51,13 +51,17 @@ impl<'a> Context<'a> {
     }
 
     fn run_one(&mut self, shader: &mut Shader, pass: &Pass) -> bool {
+        if self.failure.is_some() {
+            return false;
+        }
         let start = self.target.time.then(Instant::now);
         let changed = (pass.run)(shader, self);
         if let Some(start) = start {
             let microseconds = start.elapsed().as_secs_f64() * 1e6;
             eprintln!("{microseconds:9.1} µs  {}{}", pass.name, if changed { "" } else { " (no change)" });
         }
-        if changed {
+        self.failure = self.failure.take().or(limits::VALUES.check(shader.main().values.len() as u64).err());
+        if changed && self.failure.is_none() {
             self.analyses.keep(pass.keeps);
             if self.target.dump {
                 eprintln!("// after {}\n{shader}", pass.name);
@@ -69,6 +73,6 @@ impl<'a> Context<'a> {
                 panic!("{} broke the shader: {error}\n{shader}", pass.name);
             }
         }
-        changed
+        changed && self.failure.is_none()
     }
 }

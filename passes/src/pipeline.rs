@@ -95,7 +95,7 @@ fn optimize(shader: &mut Shader, context: &mut Context) {
 }
 
 fn finish(shader: &mut Shader, context: &mut Context) -> Result<Report, Error> {
-    context.unsupported.map_or(Ok(()), |feature| Err(Error::Unsupported(feature)))?;
+    context.failure.take().map_or(Ok(()), Err)?;
     limits::PRIVATE_BYTES.check(shader.private_bytes)?;
     limits::SHARED_BYTES.check(shader.shared_bytes)?;
     let decisions = control::unroll::decisions(context);

@@ -1,6 +1,7 @@
 //! What the compiler makes of shaders that are foreign, damaged or huge.
 
 mod corpus;
+mod limits;
 mod mutation;
 mod piglit;
 

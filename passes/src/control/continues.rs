@@ -6,7 +6,7 @@
 
 use cranepipe_ir::{Exit, Function, Loop, Node, Shader};
 
-use super::jumps::{Jump, MAX_JUMPS};
+use super::jumps::{Jump, MAX_JUMPS, has_room};
 use super::replace_nodes;
 use crate::Context;
 
@@ -15,7 +15,11 @@ pub fn early_continues(repeat: &Loop) -> usize {
 }
 
 pub fn run(shader: &mut Shader, _: &mut Context) -> bool {
-    let wanted = |_: &Function, node: &Node| matches!(node, Node::Loop(repeat) if (1..=MAX_JUMPS).contains(&early_continues(repeat)));
+    let wanted = |_: &Function, node: &Node| {
+        let Node::Loop(repeat) = node else { return false };
+        let continues = early_continues(repeat);
+        (1..=MAX_JUMPS).contains(&continues) && has_room(&repeat.body, continues)
+    };
     replace_nodes(shader.main_mut(), wanted, |function, mut node, nodes| {
         node.blocks_mut().into_iter().for_each(|body| Jump::Continue.merge(function, body));
         nodes.push(node);

@@ -13,6 +13,12 @@ use crate::emit::Operand;
 
 /// Each jump nests the rest of the body one level deeper, so a body with more than this keeps them.
 pub const MAX_JUMPS: usize = 40;
+/// Merging makes no body deeper than about this, since the passes recurse into blocks.
+const MAX_DEPTH: usize = 400;
+
+pub fn has_room(body: &Block, jumps: usize) -> bool {
+    jumps == 0 || body.depth() + jumps <= MAX_DEPTH
+}
 
 #[derive(Clone, Copy)]
 pub enum Jump {

@@ -15,6 +15,8 @@ pub mod wrappers;
 
 use cranepipe_ir::{Block, Builder, Exit, Function, If, Inst, Loop, Node, Op, Unroll, Value, Values};
 
+use crate::limits::is_overgrown;
+
 /// Turns `value`, most often a phi, into a copy of `source`. The caller places the node.
 pub fn move_into(function: &mut Function, value: Value, source: Value) -> Node {
     function[value] = Inst { op: Op::Move, ty: function[value].ty, exact: false, args: Values::from_slice(&[source]) };
@@ -78,7 +80,8 @@ pub fn replace_nodes(
         let Some(first) = block.nodes.iter().position(|node| wanted(function, node)) else { return };
         changed = true;
         for node in block.nodes.split_off(first) {
-            if wanted(function, &node) { replace(function, node, &mut block.nodes) } else { block.nodes.push(node) }
+            let replaced = wanted(function, &node) && !is_overgrown(function);
+            if replaced { replace(function, node, &mut block.nodes) } else { block.nodes.push(node) }
         }
     });
     function.body = body;

@@ -13,7 +13,8 @@
 use cranepipe_ir::{Block, Cloner, Exit, Function, Loop, Node, Op, Shader, Unroll, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::jumps::Jump;
+use super::continues::early_continues;
+use super::jumps::{Jump, has_room};
 use super::{move_all, move_into, phis_like, plain_loop};
 use crate::analysis::loops::{LoopInfo, Plan};
 use crate::emit::Operand;
@@ -73,7 +74,7 @@ impl Unroller<'_, '_> {
         let forced = matches!(info.reason, Reason::IndexesSamplers | Reason::IndexesForcedMode);
         let growth = &mut self.context.growth[usize::from(forced)];
         let grown = growth.saturating_add(copies.saturating_mul(info.cost));
-        if grown > self.context.target.unrolling.max_growth {
+        if grown > self.context.target.unrolling.max_growth || !has_room(&repeat.body, early_continues(repeat)) {
             return false;
         }
         *growth = grown;

@@ -7,13 +7,16 @@
 
 use cranepipe_ir::{Exit, Function, Node, Shader};
 
-use super::jumps::{Jump, MAX_JUMPS};
+use super::jumps::{Jump, MAX_JUMPS, has_room};
 use super::{move_all, replace_nodes};
 use crate::{Context, LoopDecision, Reason};
 
 fn is_wrapper(_: &Function, node: &Node) -> bool {
-    matches!(node, Node::Loop(repeat) if repeat.body.count_exits(Exit::is_continue) == 0
-        && (1..=MAX_JUMPS).contains(&repeat.body.count_exits(Exit::is_break)))
+    let Node::Loop(repeat) = node else { return false };
+    let breaks = repeat.body.count_exits(Exit::is_break);
+    repeat.body.count_exits(Exit::is_continue) == 0
+        && (1..=MAX_JUMPS).contains(&breaks)
+        && has_room(&repeat.body, breaks)
 }
 
 pub fn run(shader: &mut Shader, context: &mut Context) -> bool {

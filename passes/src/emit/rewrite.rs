@@ -11,6 +11,7 @@ use cranepipe_ir::{AluOp, Block, Exit, Function, If, Loop, Node, Op, Value, Valu
 
 use super::{Emitter, Operand};
 use crate::control::{move_into, retain_exit_values, retain_loop_phis, retain_phis};
+use crate::limits::is_overgrown;
 
 /// Is shown each instruction, with its operands up to date. It may emit others and return a replacement.
 pub type Hook<'h> = &'h mut dyn FnMut(&mut Emitter, Value) -> Option<Value>;
@@ -96,6 +97,9 @@ impl Walker<'_> {
         let Block { nodes, mut exit } = block;
         let mut nodes = nodes.into_iter();
         while let Some(node) = nodes.next() {
+            if is_overgrown(e.function) {
+                return Exit::Unreachable;
+            }
             let end = match node {
                 Node::Inst(value) => {
                     self.inst(e, value);

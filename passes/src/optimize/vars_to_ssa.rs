@@ -13,6 +13,7 @@ use cranepipe_ir::{Block, Builder, Exit, Function, If, Loop, Node, Op, Shader, T
 use crate::Context;
 use crate::analysis::layout::{Layout, component_words, is_local};
 use crate::control::move_into;
+use crate::limits::{PHI_OPERANDS, is_overgrown};
 
 /// A larger variable stays in memory.
 pub const MAX_WORDS: u32 = 4096;
@@ -20,7 +21,7 @@ pub const MAX_WORDS: u32 = 4096;
 /// One component of one variable.
 type Slot = u32;
 
-pub fn run(shader: &mut Shader, _: &mut Context) -> bool {
+pub fn run(shader: &mut Shader, context: &mut Context) -> bool {
     let Some(survey) = Survey::of(shader) else { return false };
     let function = shader.main_mut();
     let mut body = std::mem::take(&mut function.body);
@@ -33,9 +34,11 @@ pub fn run(shader: &mut Shader, _: &mut Context) -> bool {
         survey,
         log: Vec::new(),
         loops: 0,
+        operands: 0,
         open: Vec::new(),
     };
     renamer.block(&mut body);
+    context.failure = PHI_OPERANDS.check(renamer.operands).err();
     function.body = body;
     true
 }
@@ -140,11 +143,22 @@ struct Renamer<'a> {
     marks: Vec<u32>,
     mark: u32,
     loops: usize,
+    /// How many have been handed to phis.
+    operands: u64,
     /// For each enclosing loop, the slots that it stores to.
     open: Vec<Vec<Slot>>,
 }
 
 impl Renamer<'_> {
+    fn is_exhausted(&self) -> bool {
+        self.operands > PHI_OPERANDS.0 || is_overgrown(self.function)
+    }
+
+    fn pass(&mut self, slots: &[Slot], values: &mut Values) {
+        self.operands += slots.len() as u64;
+        values.extend(slots.iter().map(|&slot| self.get(slot)));
+    }
+
     fn get(&mut self, slot: Slot) -> Value {
         self.current[slot as usize].unwrap_or_else(|| self.function.undef(self.survey.types[slot as usize]))
     }
@@ -155,6 +169,9 @@ impl Renamer<'_> {
 
     /// Gives each slot a new phi.
     fn set_to_phis(&mut self, slots: &[Slot], phis: &mut Values) {
+        if self.is_exhausted() {
+            return;
+        }
         for &slot in slots {
             let phi = self.function.phi(self.survey.types[slot as usize]);
             phis.push(phi);
@@ -181,6 +198,9 @@ impl Renamer<'_> {
     fn block(&mut self, block: &mut Block) {
         let mut nodes = Vec::with_capacity(block.nodes.len());
         for mut node in block.nodes.drain(..) {
+            if self.is_exhausted() {
+                return;
+            }
             match &mut node {
                 &mut Node::Inst(value) => {
                     self.inst(value, &mut nodes);
@@ -195,7 +215,7 @@ impl Renamer<'_> {
         if let Exit::Break(values) | Exit::Continue(values) = &mut block.exit
             && let Some(stored) = self.open.pop()
         {
-            values.extend(stored.iter().map(|&slot| self.get(slot)));
+            self.pass(&stored, values);
             self.open.push(stored);
         }
     }
@@ -235,7 +255,7 @@ impl Renamer<'_> {
                 .into_iter()
                 .filter_map(|(slot, value)| Some((slot, value?)))
                 .for_each(|(slot, value)| self.set(slot, value));
-            values.extend(assigned.iter().map(|&slot| self.get(slot)));
+            self.pass(&assigned, values);
             self.undo(length);
         }
         self.set_to_phis(&assigned, &mut branch.results);
@@ -244,7 +264,7 @@ impl Renamer<'_> {
     fn repeat(&mut self, repeat: &mut Loop) {
         let stored = self.distinct(self.survey.stores[self.survey.loop_stores[self.loops].clone()].to_vec());
         self.loops += 1;
-        repeat.inits.extend(stored.iter().map(|&slot| self.get(slot)));
+        self.pass(&stored, &mut repeat.inits);
         let length = self.log.len();
         self.set_to_phis(&stored, &mut repeat.params);
         self.open.push(stored);
