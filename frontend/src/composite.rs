@@ -17,7 +17,7 @@ const UNDEFINED_COMPONENT: u32 = u32::MAX;
 impl Translator<'_> {
     pub fn composite(&mut self, op: Op, ty: Ty, mut inst: Instruction) -> Result<Tree> {
         match op {
-            Op::CopyObject | Op::CopyLogical => self.tree(inst.word()?, ty),
+            Op::CopyObject | Op::CopyLogical | Op::ExpectKHR => self.tree(inst.word()?, ty),
             Op::CompositeConstruct => self.construct(ty, inst.operands),
             Op::CompositeExtract => {
                 let composite = self.object(inst.word()?)?;

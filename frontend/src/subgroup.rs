@@ -37,6 +37,19 @@ fn combination(op: Op) -> Option<(Class, AluOp)> {
     })
 }
 
+/// The core form of an instruction of the older extensions, which lack its scope.
+pub fn successor(op: Op) -> Option<Op> {
+    Some(match op {
+        Op::SubgroupBallotKHR => Op::GroupNonUniformBallot,
+        Op::SubgroupFirstInvocationKHR => Op::GroupNonUniformBroadcastFirst,
+        Op::SubgroupReadInvocationKHR => Op::GroupNonUniformBroadcast,
+        Op::SubgroupAllKHR => Op::GroupNonUniformAll,
+        Op::SubgroupAnyKHR => Op::GroupNonUniformAny,
+        Op::SubgroupAllEqualKHR => Op::GroupNonUniformAllEqual,
+        _ => return None,
+    })
+}
+
 fn ballot(condition: Term) -> Term {
     condition.inst(ir::Op::Subgroup(SubgroupOp::Ballot), Type::B32, &[])
 }
@@ -80,7 +93,7 @@ impl Translator<'_> {
     }
 
     pub fn subgroup(&mut self, op: Op, mut inst: Instruction) -> Result<Tree> {
-        let _scope = inst.word()?;
+        let op = successor(op).map_or_else(|| inst.word().map(|_scope| op), Ok)?;
         if let Some((class, operation)) = combination(op) {
             let (kind, value) = (inst.enumerant(GroupOperation::from_u32)?, self.value(inst.word()?, class)?);
             let scan = match kind {
@@ -149,18 +162,17 @@ impl Translator<'_> {
             Op::GroupNonUniformBroadcast | Op::GroupNonUniformShuffle => |_, other| other,
             Op::GroupNonUniformShuffleXor => |own, mask| own ^ mask,
             Op::GroupNonUniformShuffleUp => |own, delta| own.op(ISub, delta),
-            Op::GroupNonUniformShuffleDown => |own, delta| own.op(IAdd, delta),
+            Op::GroupNonUniformShuffleDown | Op::GroupNonUniformRotateKHR => |own, delta| own.op(IAdd, delta),
             Op::GroupNonUniformQuadBroadcast => |own, corner| (own & !3u64) | corner,
             Op::GroupNonUniformQuadSwap => |own, direction| own ^ direction.op(IAdd, 1u64),
             _ => return Err(Cause::Invalid("unknown opcode")),
         };
         let args = [self.value(inst.word()?, Class::Any)?, self.invocation(), self.index(inst.word()?)?];
+        let cluster = inst.optional().map_or(Ok(SUBGROUP_SIZE), |id| self.constant_u32(id))?;
+        let within = u64::from(cluster.clamp(1, SUBGROUP_SIZE) - 1);
         Ok(self.compute(args, |[x, own, operand]| {
-            x.inst(
-                ir::Op::Subgroup(SubgroupOp::Shuffle),
-                x.ty(),
-                &[source(own, operand) & u64::from(SUBGROUP_SIZE - 1)],
-            )
+            let source = (source(own, operand) & within) | (own & (u64::from(SUBGROUP_SIZE - 1) & !within));
+            x.inst(ir::Op::Subgroup(SubgroupOp::Shuffle), x.ty(), &[source])
         }))
     }
 }

@@ -12,6 +12,7 @@ use crate::kernel::{self, InlineSampler, Kernel};
 use crate::module::EntryPoint;
 use crate::object::{Object, Tree};
 use crate::reader::{Instruction, Instructions};
+use crate::subgroup::successor;
 use crate::types::{Ty, TypeTable};
 use crate::variables::Global;
 
@@ -126,7 +127,7 @@ impl Translator<'_> {
     pub fn instruction(&mut self, op: Op, mut inst: Instruction) -> Result<()> {
         use Op::*;
         match op {
-            Nop | Line | NoLine => Ok(()),
+            Nop | Line | NoLine | AssumeTrueKHR => Ok(()),
             _ if self.has_addresses && self.address_effect(op, inst)? => Ok(()),
             Store | CopyMemory | AtomicStore | ControlBarrier | MemoryBarrier => self.memory_effect(op, inst),
             EmitVertex | EndPrimitive | EmitStreamVertex | EndStreamPrimitive => self.emit(op, inst),
@@ -175,13 +176,14 @@ impl Translator<'_> {
             Load | AccessChain | InBoundsAccessChain | ArrayLength => self.memory(op, ty, inst)?,
             AtomicFAddEXT | AtomicFMinEXT | AtomicFMaxEXT => Tree::Leaf(self.atomic(op, inst)?),
             _ if within(AtomicLoad, AtomicXor) => Tree::Leaf(self.atomic(op, inst)?),
-            Select | CopyLogical => self.composite(op, ty, inst)?,
+            Select | CopyLogical | ExpectKHR => self.composite(op, ty, inst)?,
             _ if within(VectorExtractDynamic, CopyObject) => self.composite(op, ty, inst)?,
             Transpose => self.matrix(op, ty, inst)?,
             _ if within(MatrixTimesScalar, OuterProduct) => self.matrix(op, ty, inst)?,
             ImageTexelPointer => self.image(op, ty, inst)?,
             _ if within(SampledImage, ImageQuerySamples) => self.image(op, ty, inst)?,
             _ if within(GroupNonUniformElect, GroupNonUniformQuadSwap) => self.subgroup(op, inst)?,
+            _ if op == GroupNonUniformRotateKHR || successor(op).is_some() => self.subgroup(op, inst)?,
             _ => self.arithmetic(op, ty, inst)?,
         };
         self.checked(ty, tree)

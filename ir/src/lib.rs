@@ -8,8 +8,8 @@
 //! - No derefs. Memory is reached by [`Op::Read`], [`Op::Write`] and [`Op::Atomic`], the stage's interface by
 //!   [`Op::Input`] and [`Op::Output`], and images by constant [`Slot`]s.
 //! - Every component has 1 or 32 bits, and every ALU operation is scalar and [`AluOp::is_native`].
-//! - Vectors are only made by reads, texture operations, [`Op::Double`] and [`Op::Vector`], and only used by
-//!   [`Op::Extract`], writes and texture operations. Only [`Op::Vector`] makes those that the last two take.
+//! - Vectors are only made by reads, atomic and texture operations, [`Op::Double`] and [`Op::Vector`], and only used by
+//!   [`Op::Extract`], writes, and atomic and texture operations. Only [`Op::Vector`] makes those that the last three take.
 //!
 //! [`verify`] checks each [`Form`]. A shader's text form is its `Display` and `FromStr`.
 

@@ -135,7 +135,7 @@ pub enum Op {
     Write(Memory),
     /// `(word, offset)`: writes its low 8 or 16 bits. The offset is a multiple of their size.
     WriteNarrow(Memory, u8),
-    /// `(data, offset)`: returns the old value.
+    /// `(data, offset)`: returns the old value. In lowered form, one of 64 bits is a vector of its low and high words.
     Atomic(Memory, AtomicOp),
     /// `(descriptor index)`: the size of a buffer in bytes.
     BufferSize(Memory),

@@ -195,3 +195,32 @@ fn an_indirect_dispatch_reads_and_writes_storage_images() {
     expect_image(&gpu, &picture, |x, y| [x.floor() / 15.0, y.floor() / 15.0, 0.2, 1.0]);
     assert_eq!(gpu.download::<u32>(&counter, 0), [128 * 8; 2]);
 }
+
+#[test]
+fn atomics_on_64_bits_carry_between_their_words() {
+    let features = vk::PhysicalDeviceVulkan12Features::default();
+    let gpu = gpu_1_3(&features.shader_buffer_int64_atomics(true).shader_shared_int64_atomics(true), &[]);
+    let declarations = "#extension GL_EXT_shader_atomic_int64 : require
+        #extension GL_ARB_gpu_shader_int64 : require
+        layout(binding = 0) buffer B { int64_t v[]; }; shared int64_t sum;";
+    let statements = "int64_t big = int64_t(i) << 29; sum = 0; barrier();
+        atomicAdd(v[0], big); atomicMin(v[1], 9 - big); atomicAdd(sum, -big); barrier();
+        if (i % 64 == 0) atomicAdd(v[2], sum);
+        if (atomicCompSwap(v[3], 1l << 40, 7l) == 1l << 40) atomicAdd(v[4], 1l);
+        atomicCompSwap(v[5], 3l, 4l);";
+    let (start, total) = ([0i64, 0, 0, 1 << 40, 0, 1 << 32 | 3], (255 * 128) << 29);
+    assert_eq!(run(&gpu, &start, declarations, statements, &[]), [total, 9 - (255 << 29), -total, 7, 1, start[5]]);
+}
+
+#[test]
+fn the_older_ballots_and_votes_see_the_subgroup() {
+    let extensions = [ash::ext::shader_subgroup_ballot::NAME, ash::ext::shader_subgroup_vote::NAME];
+    let gpu = gpu_1_3(&vk::PhysicalDeviceVulkan12Features::default(), &extensions);
+    let declarations = "#extension GL_ARB_shader_ballot : require
+        #extension GL_ARB_shader_group_vote : require
+        #extension GL_ARB_gpu_shader_int64 : require
+        layout(binding = 0) buffer B { ivec4 v[]; };";
+    let statements = "v[i] = ivec4(ballotARB(i % 2 == 0), readInvocationARB(i, 3), anyInvocationARB(i == 17), allInvocationsEqualARB(i < 20));";
+    let expected = (0..256).map(|i: i32| [0x5555, i / 16 * 16 + 3, (i / 16 == 1).into(), (i / 16 != 1).into()]);
+    assert_eq!(run(&gpu, &[[0; 4]; 256], declarations, statements, &[]), Vec::from_iter(expected));
+}

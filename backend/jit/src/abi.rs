@@ -55,7 +55,7 @@ pub(crate) struct WorkspaceHeader {
     /// Loops end when the word there is not zero.
     pub stop: *const u32,
     /// For taking vectors apart.
-    pub scratch: [Row; 6],
+    pub scratch: [Row; 7],
 }
 
 #[derive(Clone, Copy)]

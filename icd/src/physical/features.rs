@@ -91,6 +91,8 @@ features! {
         storage_buffer8_bit_access,
         uniform_and_storage_buffer8_bit_access,
         storage_push_constant8,
+        shader_buffer_int64_atomics,
+        shader_shared_int64_atomics,
         shader_float16,
         shader_int8,
         descriptor_indexing,
@@ -223,6 +225,8 @@ features! {
         shader_shared_float32_atomic_min_max,
         shader_image_float32_atomic_min_max,
     }
+    PhysicalDeviceShaderExpectAssumeFeaturesKHR { shader_expect_assume }
+    PhysicalDeviceShaderSubgroupRotateFeaturesKHR { shader_subgroup_rotate, shader_subgroup_rotate_clustered }
     PhysicalDeviceConditionalRenderingFeaturesEXT { conditional_rendering, inherited_conditional_rendering }
     PhysicalDeviceCustomBorderColorFeaturesEXT { custom_border_colors, custom_border_color_without_format }
     PhysicalDeviceDepthClipControlFeaturesEXT { depth_clip_control }

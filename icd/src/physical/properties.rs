@@ -169,7 +169,9 @@ pub(super) fn structures() -> Structures {
             driver_uuid: uuid(),
             subgroup_size: SUBGROUP_SIZE,
             subgroup_supported_stages: Stages::ALL_GRAPHICS | Stages::COMPUTE,
-            subgroup_supported_operations: vk::SubgroupFeatureFlags::from_raw(EVERY_CORE_SUBGROUP_OPERATION),
+            subgroup_supported_operations: vk::SubgroupFeatureFlags::from_raw(EVERY_CORE_SUBGROUP_OPERATION)
+                | vk::SubgroupFeatureFlags::ROTATE_KHR
+                | vk::SubgroupFeatureFlags::ROTATE_CLUSTERED_KHR,
             point_clipping_behavior: vk::PointClippingBehavior::ALL_CLIP_PLANES,
             max_multiview_view_count: 16,
             max_multiview_instance_index: i32::MAX as u32,

@@ -51,6 +51,7 @@ fn check_inst(function: &Function, value: Value) -> Result {
         Op::Rebind(Slot::Bound(..), _) => return Err("only spare slots can be rebound".to_owned()),
         Op::Read(_) | Op::Double(_) | Op::Vector => (true, false),
         Op::Write(_) => (false, true),
+        Op::Atomic(..) => (true, true),
         Op::Extract(_) => return ensure(!function.is_floating(inst.args[0]), "an undefined vector is left"),
         Op::Move | Op::Call(_) | Op::EmitVertex(_) | Op::EndPrimitive(_) => return Err("not lowered".to_owned()),
         _ => (false, false),

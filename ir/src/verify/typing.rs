@@ -81,8 +81,11 @@ impl Verifier<'_> {
                 ensure(matches!(bits, 8 | 16) && !memory.is_per_lane(), "no such write")?;
                 with_index(memory, of(&[WORD, WORD], VOID))
             }
-            Op::Atomic(memory, AtomicOp::CompareExchange) => with_index(memory, of(&[scalar, scalar, WORD], scalar)),
-            Op::Atomic(memory, _) => with_index(memory, of(&[scalar, WORD], scalar)),
+            Op::Atomic(memory, op) => {
+                let data = if own == Type::vector(32, 2) { own } else { scalar };
+                let operands = &[data, data, WORD][usize::from(op != AtomicOp::CompareExchange)..];
+                with_index(memory, of(operands, data))
+            }
             Op::BufferSize(_) => of(&[WORD], WORD),
             Op::Input(..) => of(&[], WORD),
             Op::Output(_) | Op::Rebind(..) => of(&[WORD], VOID),

@@ -343,10 +343,12 @@ impl<'a> Invocation<'a> {
     }
 
     fn atomic(&mut self, op: AtomicOp, space: Space, offset: u32, ty: Type, operands: &[Datum]) -> Components {
-        let (old, data) = (self.read(space, offset, ty), operands[0].bits()[0]);
+        let (words, ty) = (ty.components, Type::scalar(ty.bits * ty.components));
+        let operand = |index: usize| operands[index].bits().iter().rfold(0, |high, &low| high << 32 | low);
+        let (old, data) = (self.read(space, offset, ty), operand(0));
         let combine = |op| evaluate(op, ty.bits, [old, data].into_iter().map(|bits| Scalar { size: ty.bits, bits }));
         let new = match op {
-            AtomicOp::CompareExchange if old == operands[1].bits()[0] => data,
+            AtomicOp::CompareExchange if old == operand(1) => data,
             AtomicOp::Load | AtomicOp::CompareExchange => old,
             AtomicOp::Exchange => data,
             AtomicOp::IAdd => combine(AluOp::IAdd),
@@ -362,7 +364,7 @@ impl<'a> Invocation<'a> {
             AtomicOp::FMax => combine(AluOp::FMax),
         };
         self.write(space, offset, ty, new);
-        smallvec![old]
+        if words == 1 { smallvec![old] } else { smallvec![old & 0xffff_ffff, old >> 32] }
     }
 }
 

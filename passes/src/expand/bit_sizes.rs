@@ -7,17 +7,18 @@
 
 use cranelift_entity::SecondaryMap;
 use cranepipe_ir::{
-    AluOp, Builder, Builtin, Function, Inst, Node, Op, Scan, Shader, Shape, SubgroupOp, Type, Value, Values,
+    AluOp, AtomicOp, Builder, Builtin, Function, Inst, Node, Op, Scan, Shader, Shape, SubgroupOp, Type, Value, Values,
 };
 
 use super::arithmetic::exactly;
 use super::double;
 use super::narrow::{self, Halves};
 use super::wide::{self, Pair};
-use crate::Context;
 use crate::emit::{Emitter, alu, rewrite};
+use crate::limits::is_overgrown;
 use crate::lower::interface::input_op;
 use crate::optimize::scalarize::split_phis;
+use crate::{Context, Error};
 
 fn is_odd(ty: Type) -> bool {
     matches!(ty.bits, 8 | 16 | 64)
@@ -54,10 +55,11 @@ pub fn run(shader: &mut Shader, context: &mut Context) -> bool {
         let source = sources[value]?;
         let mut inst = e.function[value].clone();
         inst.args.iter_mut().for_each(|arg| *arg = constant_in_words(e, *arg));
-        let lowered = lower(e, &inst, source, &mut halves).inspect_err(|&feature| context.unsupported = Some(feature));
+        let lowered = lower(e, &inst, source, &mut halves)
+            .inspect_err(|&feature| context.failure = Some(Error::Unsupported(feature)));
         Some(lowered.unwrap_or_else(|_| e.function.undef(in_words(inst.ty))))
     });
-    if split_phis(function) {
+    if !is_overgrown(function) && split_phis(function) {
         rewrite(function, |_, _| None);
     }
     true
@@ -147,8 +149,21 @@ fn lower(e: &mut Emitter, inst: &Inst, source: Type, halves: &mut Halves) -> Res
             Shape::Float => halves.compute(e, inst),
             _ => narrow::combine(e, op, inst),
         },
-        Op::Atomic(..) => return Err("atomic operations on other sizes than 32 bits"),
-        _ => return Err("derivatives of 64-bit floats"),
+        Op::Atomic(_, AtomicOp::FAdd | AtomicOp::FMin | AtomicOp::FMax) => return Err("atomic arithmetic on doubles"),
+        Op::Atomic(..) => {
+            let whole = |&arg: &Value| {
+                let words = e.components(arg);
+                e.vector(&words)
+            };
+            let args: Values = args.iter().map(whole).collect();
+            e.inst(inst.op, in_words(ty), &args)
+        }
+        Op::Derivative { .. } => {
+            let single = double::resize(e, args[0]);
+            let slope = e.inst(inst.op, Type::B32, &[single]);
+            double::resize(e, slope)
+        }
+        _ => return Err("this operation on numbers of that size"),
     })
 }
 

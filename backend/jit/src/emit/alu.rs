@@ -96,7 +96,7 @@ impl Emitter<'_> {
     }
 
     /// The operations that Cranelift writes alike for scalars and vectors. Shift counts are scalars.
-    fn integer_alu(&mut self, op: AluOp, x: &[clif::Value]) -> Option<clif::Value> {
+    pub(super) fn integer_alu(&mut self, op: AluOp, x: &[clif::Value]) -> Option<clif::Value> {
         let ins = self.ins();
         Some(match op {
             AluOp::IAdd => ins.iadd(x[0], x[1]),

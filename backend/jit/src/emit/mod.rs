@@ -140,7 +140,7 @@ impl<'a> Emitter<'a> {
             Op::Vector => args.iter().map(|&arg| self.rep(arg)).collect(),
             Op::Extract(component) => one(self.component(args[0], component.into())),
             Op::Read(memory) => self.read(memory, args, inst.ty.components.into()),
-            Op::Atomic(memory, op) => one(self.atomic(memory, op, args)),
+            Op::Atomic(memory, op) => self.atomic(memory, op, args),
             Op::BufferSize(memory) => one(self.buffer_size(memory, args)),
             Op::Input(port, interpolation, sampling) => one(self.input(port, interpolation, sampling)),
             Op::Texture(op) => self.texture(&op, args, inst.ty.components.into()),

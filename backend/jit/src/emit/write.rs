@@ -7,11 +7,11 @@ use cranepipe_ir::{AluOp, AtomicOp, Memory, Value};
 use super::control::Known;
 use super::memory::{Bounds, Region, Runs};
 use super::value::{Rep, scratch};
-use super::{ACCESS, Emitter, INTS, POINTER, WORD};
-use crate::abi::ALL_LANES;
+use super::{ACCESS, Emitter, INTS, POINTER, Reps, WORD};
+use crate::abi::{ALL_LANES, ROW_BYTES};
 
 /// The scratch row of the offsets. The rows before it hold the data.
-const OFFSETS: usize = 4;
+const OFFSETS: usize = 6;
 
 impl Emitter<'_> {
     pub(super) fn write(&mut self, memory: Memory, args: &[Value]) {
@@ -160,30 +160,53 @@ impl Emitter<'_> {
         self.ins().iadd(workspace, offset)
     }
 
-    pub(super) fn atomic(&mut self, memory: Memory, op: AtomicOp, args: &[Value]) -> Rep {
+    pub(super) fn atomic(&mut self, memory: Memory, op: AtomicOp, args: &[Value]) -> Reps {
+        let words = usize::from(self.function[args[0]].ty.components);
         if memory.is_read_only() {
-            return Rep::Constant(0);
+            return Reps::from_elem(Rep::Constant(0), words);
         }
         let operands = if op == AtomicOp::CompareExchange { 2 } else { 1 };
-        // Lanes out of bounds keep the zero in the last row as their result.
-        let values: Vec<_> = args[..operands].iter().map(|&arg| self.rep(arg)).chain([Rep::Constant(0)]).collect();
+        let results = words * operands..words * (operands + 1);
+        let mut values = Vec::from_iter((0..results.start).map(|row| self.component(args[row / words], row % words)));
+        // Lanes out of bounds keep these zeros as their result.
+        values.resize(results.end, Rep::Constant(0));
         let (offset, region) = (self.rep(args[operands]), self.region(memory, args));
-        self.each_writing_lane(region, offset, 4, &values, |this, lane, address| {
+        self.each_writing_lane(region, offset, 4 * words, &values, |this, lane, address| {
             let address = this.ins().iadd_imm_s(address, i64::from(region.displacement));
-            let [data, expected] = [0, 1].map(|row| this.load(WORD, lane, scratch(row)));
+            let [data, expected] = [0, words].map(|row| this.join_words(words, lane, scratch(row), ROW_BYTES as i32));
             let old = match region.bounds {
                 Bounds::Size(_) => this.update_atomically(op, address, data, expected),
                 // One thread runs a whole workgroup.
                 _ => {
-                    let old = this.load(WORD, address, 0);
+                    let old = this.join_words(words, address, 0, region.stride());
                     let new = this.combine(op, old, data, expected);
-                    this.ins().store(ACCESS, new, address, 0);
+                    this.split_words(new, address, 0, region.stride());
                     old
                 }
             };
-            this.ins().store(ACCESS, old, lane, scratch(operands));
+            this.split_words(old, lane, scratch(results.start), ROW_BYTES as i32);
         });
-        Rep::Vector(self.load_row(self.workspace, scratch(operands)))
+        results.map(|row| Rep::Vector(self.load_row(self.workspace, scratch(row)))).collect()
+    }
+
+    /// Loads an integer of one or two words, which lie `stride` apart.
+    fn join_words(&mut self, words: usize, address: clif::Value, offset: i32, stride: i32) -> clif::Value {
+        if words == 1 {
+            return self.load(WORD, address, offset);
+        }
+        let [low, high] = [offset, offset + stride].map(|offset| self.ins().uload32(ACCESS, address, offset));
+        let high = self.ins().ishl_imm_u(high, 32);
+        self.ins().bor(low, high)
+    }
+
+    fn split_words(&mut self, integer: clif::Value, address: clif::Value, offset: i32, stride: i32) {
+        if self.type_of(integer) == WORD {
+            self.ins().store(ACCESS, integer, address, offset);
+        } else {
+            let high = self.ins().ushr_imm_u(integer, 32);
+            self.ins().istore32(ACCESS, integer, address, offset);
+            self.ins().istore32(ACCESS, high, address, offset + stride);
+        }
     }
 
     fn update_atomically(
@@ -194,17 +217,18 @@ impl Emitter<'_> {
         expected: clif::Value,
     ) -> clif::Value {
         // A misaligned atomic operation would lock the whole bus, or fault.
-        let address = self.ins().band_imm_s(address, -4);
+        let ty = self.type_of(data);
+        let address = self.ins().band_imm_s(address, -i64::from(ty.bytes()));
         match op {
-            AtomicOp::Load => self.ins().atomic_load(WORD, ACCESS, address),
-            AtomicOp::Exchange => self.ins().atomic_rmw(WORD, ACCESS, AtomicRmwOp::Xchg, address, data),
-            AtomicOp::IAdd => self.ins().atomic_rmw(WORD, ACCESS, AtomicRmwOp::Add, address, data),
+            AtomicOp::Load => self.ins().atomic_load(ty, ACCESS, address),
+            AtomicOp::Exchange => self.ins().atomic_rmw(ty, ACCESS, AtomicRmwOp::Xchg, address, data),
+            AtomicOp::IAdd => self.ins().atomic_rmw(ty, ACCESS, AtomicRmwOp::Add, address, data),
             AtomicOp::CompareExchange => self.ins().atomic_cas(ACCESS, address, expected, data),
             _ => {
                 let [retry, done] = [(); 2].map(|()| self.builder.create_block());
                 self.ins().jump(retry, &[]);
                 self.builder.switch_to_block(retry);
-                let old = self.ins().atomic_load(WORD, ACCESS, address);
+                let old = self.ins().atomic_load(ty, ACCESS, address);
                 let new = self.combine(op, old, data, expected);
                 let changes = self.ins().icmp(IntCC::NotEqual, new, old);
                 self.continue_if(changes, done);
@@ -239,6 +263,16 @@ impl Emitter<'_> {
             AtomicOp::FMin => AluOp::FMin,
             AtomicOp::FMax => AluOp::FMax,
         };
-        self.alu_on(op, &[Rep::Scalar(data), Rep::Scalar(old)], false).map_or(old, |new| self.word(new))
+        if let Some(new) = self.integer_alu(op, &[data, old]) {
+            return new;
+        }
+        let new = self.alu_on(op, &[Rep::Scalar(data), Rep::Scalar(old)], false).map_or(old, |new| self.word(new));
+        if op == AluOp::FAdd {
+            return new;
+        }
+        // The extremes pass over NaN.
+        let magnitude = self.ins().band_imm_u(old, i64::from(i32::MAX));
+        let was_nan = self.ins().icmp_imm_u(IntCC::UnsignedGreaterThan, magnitude, i64::from(f32::INFINITY.to_bits()));
+        self.ins().select(was_nan, data, new)
     }
 }
