@@ -9,23 +9,30 @@ use crate::{Atomic, Cpu, Has, Operands, Request, View, ViewKind, dispatch};
 
 /// Where each lane's texel lies. Lanes outside the view have the offset 0.
 pub struct Located {
-    offsets: Lanes,
+    pub offsets: Lanes,
     inside: u32,
 }
 
 #[inline(never)]
 pub fn locate_any(cpu: Cpu, view: &View, operands: &Operands, request: Request) -> Located {
-    dispatch!(cpu, simd => locate(simd, view.kind, view, operands, request))
+    dispatch!(cpu, simd => locate(simd, view.kind, view.info.bytes, view, operands, request))
 }
 
-/// `kind` is the view's, whether arrayed or not.
+/// `kind` is the view's, whether arrayed or not, and `bytes` the size of its texels.
 #[inline(always)]
-pub fn locate<S: Simd>(simd: S, kind: ViewKind, view: &View, operands: &Operands, request: Request) -> Located {
+pub fn locate<S: Simd>(
+    simd: S,
+    kind: ViewKind,
+    bytes: u8,
+    view: &View,
+    operands: &Operands,
+    request: Request,
+) -> Located {
     let mut inside = mask32x16::splat(simd, true);
     let mut levels = None;
     if request.has(Has::LOD) {
         inside = operands.lod.uints(simd).simd_lt(view.levels);
-        if view.levels > 1 {
+        if view.levels > 1 && operands.lod.uints(simd).simd_gt(0).any_true() {
             levels = Some(operands.lod.uints(simd).min(view.levels - 1));
         }
     }
@@ -47,7 +54,7 @@ pub fn locate<S: Simd>(simd: S, kind: ViewKind, view: &View, operands: &Operands
         };
     }
     let dimensions = kind.dimensions();
-    step!(coord!(0), level.extent[0], u32::from(view.info.bytes));
+    step!(coord!(0), level.extent[0], u32::from(bytes));
     if dimensions > 1 {
         step!(coord!(1), level.extent[1], level.row_pitch);
     }
@@ -65,10 +72,17 @@ pub fn locate<S: Simd>(simd: S, kind: ViewKind, view: &View, operands: &Operands
 /// # Safety
 /// The view's memory must be alive.
 #[inline(always)]
-pub unsafe fn fetch(view: &View, Located { offsets, inside }: Located, operands: &mut Operands, mask: u32) {
+pub unsafe fn fetch(view: &View, located: Located, operands: &mut Operands, mask: u32) {
     // SAFETY: the offsets are inside the view.
-    unsafe { (view.kernels.read)(view, &offsets, &mut operands.texel) };
-    for lane in active_lanes(mask & !inside) {
+    unsafe { (view.kernels.read)(view, view.surface.base, &located.offsets, &mut operands.texel) };
+    finish_fetch(view, &located, operands, mask);
+}
+
+/// Replaces what the lanes outside the view have read, and applies the swizzle.
+#[inline(always)]
+pub fn finish_fetch(view: &View, located: &Located, operands: &mut Operands, mask: u32) {
+    for lane in active_lanes(mask & !located.inside) {
+        std::hint::cold_path();
         for (component, zero) in operands.texel.iter_mut().zip(zero_texel(&view.info)) {
             component.0[lane] = zero;
         }

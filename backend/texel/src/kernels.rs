@@ -7,10 +7,12 @@ mod avx2;
 
 use crate::codec::{gather_texels, read_texels};
 use crate::cpu::entry;
+use crate::route::{general_routine, routine};
 use crate::sample::{Footprint, WEIGHT_ONE};
 use crate::simd::*;
 use crate::{
-    CompareOp, Cpu, Format, FormatInfo, Numeric, View, decode, decode_channel, dispatch, each, encode, encode_lanes,
+    CompareOp, Cpu, Format, FormatInfo, Numeric, Routine, View, ViewKind, access, decode, decode_channel, dispatch,
+    each, encode, encode_lanes,
 };
 
 type Texels = [Lanes; 4];
@@ -18,7 +20,10 @@ type Texels = [Lanes; 4];
 /// Each needs offsets of texels inside the view. None applies the view's swizzle.
 #[derive(Clone, Copy, Debug)]
 pub struct Kernels {
-    pub read: unsafe fn(&View, &Lanes, &mut Texels),
+    /// The texel at each lane's offset from an address.
+    pub read: unsafe fn(&View, *const u8, &Lanes, &mut Texels),
+    /// Serves fetches from a 2D view, swizzle and all, if the format has code of its own for them.
+    pub fetch: Option<Routine>,
     /// The weighted sum of the footprints' texels.
     pub filter: unsafe fn(&View, &[Footprint], &mut Texels),
     /// The sum of the weights of the texels that pass a comparison with the reference.
@@ -41,8 +46,13 @@ macro_rules! specialize {
 }
 
 impl Kernels {
-    pub const NONE: Kernels =
-        Kernels { read: |_, _, _| {}, filter: |_, _, _| {}, compare: |_, _, _, _, _| {}, encode: |_, _| {} };
+    pub const NONE: Kernels = Kernels {
+        read: |_, _, _, _| {},
+        fetch: None,
+        filter: |_, _, _| {},
+        compare: |_, _, _, _, _| {},
+        encode: |_, _| {},
+    };
 
     pub fn new(cpu: Cpu, format: Format) -> Kernels {
         let general = Kernels::general(cpu);
@@ -53,13 +63,19 @@ impl Kernels {
             Format::D32Sfloat => Format::R32Sfloat,
             other => other,
         };
-        let read = specialize!(format, INFO in [
+        let (read, fetch) = specialize!(format, INFO in [
             R8Unorm R8G8B8A8Unorm B8G8R8A8Unorm R8G8B8A8Srgb R16G16B16A16Sfloat R32Uint R32Sfloat R32G32B32A32Sfloat
-        ] => entry!(cpu, ["Rust"] |simd, view: &View, offsets: &Lanes, out: &mut Texels| {
-            // SAFETY: the offsets are inside the view.
-            let texels = decode(simd, INFO, unsafe { gather_texels(simd, INFO.bytes, view.surface.base, offsets) });
-            *out = each!(index in 4 => Lanes::of(texels[index]));
-        } else general.read), else general.read);
+        ] => (
+            entry!(cpu, ["Rust"] |simd, _view: &View, base: *const u8, offsets: &Lanes, out: &mut Texels| {
+                // SAFETY: the offsets are inside the view.
+                unsafe { read(simd, INFO, base, offsets, out) }
+            } else general.read),
+            Some(routine!(cpu, |simd, view, _sampler, operands, request, mask| {
+                let located = access::locate(simd, ViewKind::D2, INFO.bytes, view, operands, request);
+                read(simd, INFO, view.surface.base, &located.offsets, &mut operands.texel);
+                access::finish_fetch(view, &located, operands, mask)
+            }, else general_routine(cpu))),
+        ), else (general.read, None));
 
         let filter = specialize!(format, INFO in [
             R8Unorm R8G8Unorm R8G8B8A8Unorm B8G8R8A8Unorm R8G8B8A8Srgb B8G8R8A8Srgb A2B10G10R10Unorm B10G11R11Ufloat
@@ -89,15 +105,16 @@ impl Kernels {
             } else general.encode
         ), else general.encode);
 
-        Kernels { read, filter, compare, encode }
+        Kernels { read, fetch, filter, compare, encode }
     }
 
     fn general(cpu: Cpu) -> Kernels {
         Kernels {
-            read: entry!(cpu, ["Rust"] |simd, view: &View, offsets: &Lanes, out: &mut Texels| {
+            read: entry!(cpu, ["Rust"] |simd, view: &View, base: *const u8, offsets: &Lanes, out: &mut Texels| {
                 // SAFETY: the offsets are inside the view.
-                unsafe { read_texels(Cpu::of(simd), &view.info, view.surface.base, offsets, out) }
+                unsafe { read_texels(Cpu::of(simd), &view.info, base, offsets, out) }
             }),
+            fetch: None,
             filter: entry!(cpu, ["Rust"] |simd, view: &View, footprints: &[Footprint], out: &mut Texels| {
                 // SAFETY: the footprints are inside the view.
                 unsafe { filter_any(Cpu::of(simd), view, footprints, out) }
@@ -120,6 +137,14 @@ pub const fn is_byte_unorm(info: &FormatInfo) -> bool {
     matches!(info.numeric, Numeric::Unorm) && info.channels[0].bits == 8
 }
 
+#[inline(always)]
+unsafe fn read<S: Simd>(simd: S, info: &FormatInfo, base: *const u8, offsets: &Lanes, out: &mut Texels) {
+    // SAFETY: passed on to the caller.
+    let words = unsafe { gather_texels(simd, info.bytes, base, offsets) };
+    let _ =
+        each!(index in 4 => out[index].store(decode_channel(simd, info, index, words[info.channels[index].word()])));
+}
+
 /// The words of the left and the right texel of one row of a footprint. Neighbours take one load for both.
 #[inline(always)]
 unsafe fn gather_row<S: Simd>(
@@ -129,11 +154,11 @@ unsafe fn gather_row<S: Simd>(
     footprint: &Footprint,
     row: usize,
 ) -> [[u32x16<S>; 4]; 2] {
-    let (base, offsets) = (view.surface.base, &footprint.offsets[row]);
+    let texels = each!(column in 2 => footprint.texel(view, row, column));
     // SAFETY: the caller's footprint is inside the view, and the padding covers the rest of a load.
     unsafe {
         if footprint.adjacent && matches!(bytes, 1 | 2 | 4 | 8) {
-            let both @ [a, b, c, d] = gather_texels(simd, 2 * bytes, base, &offsets[0]);
+            let both @ [a, b, c, d] = gather_texels(simd, 2 * bytes, texels[0].0, texels[0].1);
             let right = match bytes {
                 4 => [b; 4],
                 8 => [c, d, c, d],
@@ -141,14 +166,14 @@ unsafe fn gather_row<S: Simd>(
             };
             [both, right]
         } else {
-            each!(column in 2 => gather_texels(simd, bytes, base, &offsets[column]))
+            each!(column in 2 => gather_texels(simd, bytes, texels[column].0, texels[column].1))
         }
     }
 }
 
 /// Filters in integers. One multiply-add weights a channel of a row's two texels.
 #[inline(always)]
-unsafe fn filter_bytes<S: Simd>(simd: S, info: &FormatInfo, view: &View, footprints: &[Footprint], out: &mut Texels) {
+pub unsafe fn filter_bytes<S: Simd>(simd: S, info: &FormatInfo, view: &View, footprints: &[Footprint], out: &mut Texels) {
     let mut sums = [i32x16::splat(simd, 0); 4];
     for footprint in footprints {
         for row in 0..2 {
@@ -201,7 +226,7 @@ unsafe fn sum_floats<S: Simd>(simd: S, info: &FormatInfo, view: &View, footprint
     #[cfg(target_arch = "x86_64")]
     if let (Some(token), Numeric::Float, 16..) = (simd.level().as_avx2(), info.numeric, info.channels[3].bits) {
         // SAFETY: passed on to the caller.
-        return unsafe { avx2::sum(simd, token, info.bytes, view.surface.base, footprints) };
+        return unsafe { avx2::sum(simd, token, info.bytes, view, footprints) };
     }
     let mut sums = [[f32x16::splat(simd, 0.0); 4]; 2];
     for footprint in footprints {
@@ -228,8 +253,9 @@ unsafe fn filter_any(cpu: Cpu, view: &View, footprints: &[Footprint], out: &mut 
         }
         let mut sums = [[f32x16::splat(simd, 0.0); 4]; 2];
         for footprint in footprints {
-            for (tap, offsets) in footprint.offsets.as_flattened().iter().enumerate() {
-                read_texels(cpu, &info, view.surface.base, offsets, out);
+            for tap in 0..4 {
+                let (base, offsets) = footprint.texel(view, tap / 2, tap % 2);
+                read_texels(cpu, &info, base, offsets, out);
                 let weight = footprint.weight(simd, tap / 2, tap % 2);
                 let texel = each!(index in 4 => weight.simd_gt(0).select(out[index].uints(simd), weight.bitcast()));
                 sums[tap % 2] = add_weighted(sums[tap % 2], texel, weight);

@@ -1,17 +1,18 @@
 //! Sends each request to the code that is compiled for its case.
 
 use crate::cpu::entry;
+use crate::kernels::Kernels;
 use crate::sample::{self, Call, Shape};
-use crate::{AddressMode, Cpu, Kind, Lanes, Operands, Request, Routine, Sampler, View, ViewKind, access};
+use crate::{AddressMode, Cpu, Format, Has, Kind, Lanes, Operands, Request, Routine, Sampler, View, ViewKind, access};
 
-/// A class of samplers for which sampling is compiled on its own. All but the last are *plain*: they average texels at
-/// normalized coordinates, with one filter.
+/// A class of samplers for which sampling is compiled on its own. All but the last are *plain*: they average texels with
+/// one filter.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Path {
-    /// Linear, with this address mode on the first two axes.
+    /// Linear at normalized coordinates, with this address mode on the first two axes. These two only serve requests
+    /// that have a level at most.
     Repeat,
     ClampToEdge,
-    ClampToBorder,
     Plain,
     General,
 }
@@ -22,7 +23,6 @@ impl Path {
         match self {
             Path::Repeat => Some(AddressMode::Repeat),
             Path::ClampToEdge => Some(AddressMode::ClampToEdge),
-            Path::ClampToBorder => Some(AddressMode::ClampToBorder),
             Path::Plain | Path::General => None,
         }
     }
@@ -31,7 +31,7 @@ impl Path {
 #[derive(Clone, Copy, Debug)]
 pub struct Routes {
     /// By [`Path`].
-    sample: [Routine; 5],
+    sample: [Routine; 4],
     fetch: Routine,
     write: Routine,
     other: Routine,
@@ -40,53 +40,59 @@ pub struct Routes {
 /// A [`Routine`] for `cpu`, whose body sees references.
 macro_rules! routine {
     ($cpu:expr, |$simd:ident, $view:ident, $sampler:ident, $operands:ident, $request:ident, $mask:ident| $body:expr $(, else $other:expr)?) => {
-        entry!($cpu, ["C"] |$simd, view: *const View, $sampler: *const Sampler, operands: *mut Operands, request: u32, $mask: u32| {
+        entry!($cpu, ["C"] |$simd, view: *const $crate::View, $sampler: *const $crate::Sampler, operands: *mut $crate::Operands, request: u32, $mask: u32| {
             // SAFETY: the caller of a routine vouches for the pointers and for the view's memory.
             unsafe {
-                let ($view, $operands, $request) = (&*view, &mut *operands, Request(request));
+                let ($view, $operands, $request) = (&*view, &mut *operands, $crate::Request(request));
                 $body
             }
         } $(else $other)?)
     };
 }
 
+pub(crate) use routine;
+
+/// It serves any request.
+pub fn general_routine(cpu: Cpu) -> Routine {
+    routine!(cpu, |simd, view, sampler, operands, request, mask| {
+        serve(Cpu::of(simd), view, sampler, operands, request, mask)
+    })
+}
+
 impl Routes {
     pub const NULL: Routes =
-        Routes { sample: [answer_zero; 5], fetch: answer_zero, write: answer_zero, other: answer_zero };
+        Routes { sample: [answer_zero; 4], fetch: answer_zero, write: answer_zero, other: answer_zero };
 
-    pub fn new(cpu: Cpu, kind: ViewKind) -> Routes {
-        let other = routine!(cpu, |simd, view, sampler, operands, request, mask| {
-            serve(Cpu::of(simd), view, sampler, operands, request, mask)
-        });
+    pub fn new(cpu: Cpu, kind: ViewKind, format: Format, kernels: &Kernels) -> Routes {
+        let other = general_routine(cpu);
         macro_rules! sample {
-            ($shape:ident, $path:ident) => {
+            ($shape:ident, $path:ident, $rgba8:literal) => {
                 routine!(cpu, |simd, view, sampler, operands, request, mask| {
                     let (shape, path) = (Shape::$shape, Path::$path);
-                    Call { view, sampler: &*sampler, request, mask, shape, path }.sample(simd, operands)
+                    // This tells the compiler what `route` has checked.
+                    let request = if path == Path::Plain { request } else { Request(request.0 & Has::LOD.bits()) };
+                    Call { view, sampler: &*sampler, request, mask, shape, path, rgba8: $rgba8 }.sample(simd, operands)
                 }, else other)
             };
         }
-        let plain = |routine| [routine, routine, routine, routine, other];
-        let general = Routes { sample: [other; 5], fetch: other, write: other, other };
+        let plain = |routine| [routine, routine, routine, other];
+        let general = Routes { sample: [other; 4], fetch: other, write: other, other };
+        let [repeat, clamp] = match format {
+            Format::R8G8B8A8Unorm => [sample!(Flat, Repeat, true), sample!(Flat, ClampToEdge, true)],
+            _ => [sample!(Flat, Repeat, false), sample!(Flat, ClampToEdge, false)],
+        };
         match kind {
             ViewKind::D2 | ViewKind::D2Array => Routes {
-                sample: [
-                    sample!(Flat, Repeat),
-                    sample!(Flat, ClampToEdge),
-                    sample!(Flat, ClampToBorder),
-                    sample!(Flat, Plain),
-                    other,
-                ],
-                fetch: routine!(cpu, |simd, view, _sampler, operands, request, mask| {
-                    access::fetch(view, access::locate(simd, ViewKind::D2, view, operands, request), operands, mask)
-                }, else other),
+                sample: [repeat, clamp, sample!(Flat, Plain, false), other],
+                fetch: kernels.fetch.unwrap_or(other),
                 write: routine!(cpu, |simd, view, _sampler, operands, request, mask| {
-                    access::write(view, access::locate(simd, ViewKind::D2, view, operands, request), operands, mask)
+                    let located = access::locate(simd, ViewKind::D2, view.info.bytes, view, operands, request);
+                    access::write(view, located, operands, mask)
                 }, else other),
                 other,
             },
-            ViewKind::D3 => Routes { sample: plain(sample!(Volume, Plain)), ..general },
-            ViewKind::Cube | ViewKind::CubeArray => Routes { sample: plain(sample!(Cube, Plain)), ..general },
+            ViewKind::D3 => Routes { sample: plain(sample!(Volume, Plain, false)), ..general },
+            ViewKind::Cube | ViewKind::CubeArray => Routes { sample: plain(sample!(Cube, Plain, false)), ..general },
             ViewKind::D1 | ViewKind::D1Array => general,
         }
     }
@@ -107,8 +113,10 @@ pub unsafe extern "C" fn route(
     // SAFETY: the caller of a routine vouches for the pointers and for the view's memory.
     unsafe {
         let routes = &(*view).routes;
-        let routine = if Request(request).is(Kind::Sample) {
+        let routine = if request & !Has::LOD.bits() == Request::new(Kind::Sample, Has::empty()).0 {
             routes.sample[(*sampler).path as usize]
+        } else if Request(request).is(Kind::Sample) {
+            routes.sample[((*sampler).path as usize).max(Path::Plain as usize)]
         } else if Request(request).is(Kind::Fetch) {
             routes.fetch
         } else if Request(request).is(Kind::Write) {
@@ -124,8 +132,7 @@ pub unsafe extern "C" fn route(
 unsafe fn serve(cpu: Cpu, view: &View, sampler: *const Sampler, operands: &mut Operands, request: Request, mask: u32) {
     // SAFETY: the caller of a routine vouches for the sampler and for the view's memory.
     unsafe {
-        let call =
-            || Call { view, sampler: &*sampler, request, mask, shape: Shape::of(view.kind), path: Path::General };
+        let call = || Call::general(view, &*sampler, request, mask);
         let located = |operands: &Operands| access::locate_any(cpu, view, operands, request);
         match request.kind() {
             Kind::Sample | Kind::Gather(_) => sample::any(cpu, call(), operands),

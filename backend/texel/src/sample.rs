@@ -9,14 +9,15 @@ mod rare;
 
 use std::mem::MaybeUninit;
 
-use self::address::{Axis, WEIGHT_BITS, bilinear_weights, split_weight, to_texels, wrap};
+use self::address::{Axis, WEIGHT_BITS, bilinear_weights, split_weight, straddle, to_texels, wrap};
 pub use self::address::{Footprint, WEIGHT_ONE};
 pub use self::lod::query_lod;
+use crate::kernels::filter_bytes;
 use crate::route::Path;
 use crate::simd::*;
 use crate::view::Level;
 use crate::{
-    AddressMode, Cpu, Filter, Has, Kind, Numeric, Operands, Reduction, Request, Sampler, View, ViewKind, dispatch, each,
+    AddressMode, Cpu, Filter, Format, Has, Kind, Numeric, Operands, Reduction, Request, Sampler, View, ViewKind, dispatch, each,
 };
 
 /// Which code serves a kind of view. A 1D image is a flat one with one row.
@@ -47,12 +48,14 @@ pub struct Call<'a> {
     pub shape: Shape,
     /// Unless it is the general one, the view is not 1D and the request is a sample.
     pub path: Path,
+    /// The format is known to be `R8G8B8A8Unorm`, the commonest, so its filter is inlined.
+    pub rgba8: bool,
 }
 
 #[inline(never)]
 pub unsafe fn any(cpu: Cpu, call: Call, operands: &mut Operands) {
     // SAFETY: passed on to the caller.
-    dispatch!(cpu, simd => unsafe { Call { path: Path::General, ..call }.sample(simd, operands) })
+    dispatch!(cpu, simd => unsafe { Call { path: Path::General, rgba8: false, ..call }.sample(simd, operands) })
 }
 
 /// A point in normalized coordinates.
@@ -67,13 +70,24 @@ struct Position<S: Simd> {
 
 /// The first of the levels that each lane reads, and the weight of the next.
 struct Mipmaps<S: Simd> {
+    /// `None` is level 0.
     first: Option<u32x16<S>>,
     next_weight: Option<i32x16<S>>,
     /// All ones in the lanes whose filter is linear.
     linear: i32x16<S>,
 }
 
-impl Call<'_> {
+impl<'a> Call<'a> {
+    #[inline(always)]
+    pub fn general(view: &'a View, sampler: &'a Sampler, request: Request, mask: u32) -> Call<'a> {
+        Call { view, sampler, request, mask, shape: Shape::of(view.kind), path: Path::General, rgba8: false }
+    }
+
+    #[inline(always)]
+    fn texel_bytes(self) -> u32 {
+        if self.rgba8 { 4 } else { self.view.info.bytes.into() }
+    }
+
     #[inline(always)]
     fn is_plain(self) -> bool {
         self.path != Path::General
@@ -95,10 +109,7 @@ impl Call<'_> {
 
     #[inline(always)]
     fn bordered(self) -> bool {
-        match self.path.address_mode() {
-            Some(mode) => mode == AddressMode::ClampToBorder,
-            None => self.sampler.bordered && self.shape != Shape::Cube,
-        }
+        self.path.address_mode().is_none() && self.sampler.bordered && self.shape != Shape::Cube
     }
 
     #[inline(always)]
@@ -109,7 +120,7 @@ impl Call<'_> {
     #[inline(always)]
     pub unsafe fn sample<S: Simd>(self, simd: S, operands: &mut Operands) {
         let Call { view, sampler, request, .. } = self;
-        let integer = view.info.is_integer();
+        let integer = !self.rgba8 && view.info.is_integer();
         if sampler.anisotropic
             && !request.has(Has::LOD)
             && !self.gathers()
@@ -117,7 +128,7 @@ impl Call<'_> {
             && self.is_any(self.stretch(self.squared_lengths(simd, operands)).0)
         {
             // SAFETY: passed on to the caller.
-            return unsafe { rare::anisotropic(Cpu::of(simd), self, operands) };
+            return unsafe { rare::anisotropic(Cpu::of(simd), view, sampler, operands, request, self.mask) };
         }
         let mipmaps = self.mipmaps(simd, operands);
         let position = self.position(simd, operands);
@@ -159,12 +170,16 @@ impl Call<'_> {
         let linear = i32x16::splat(simd, if always_linear { -1 } else { all_ones(sampler.desc.mag_filter) });
         let mut mipmaps = Mipmaps { first: None, next_weight: None, linear };
         let mixed = !self.is_plain() && sampler.mixed;
-        if view.levels == 1 && !mixed || self.gathers() {
+        if (view.levels == 1 || sampler.lod_limits[1] == 0) && !mixed || self.gathers() {
             return mipmaps;
         }
         let lod = self.clamp_lod(self.biased_lod(simd, operands), operands);
         if mixed {
             mipmaps.linear = lod.simd_gt(0).select(!linear, linear);
+        }
+        // As a branch, this lets the CPU go on to the texels before it has the level of detail.
+        if !self.is_any(lod.simd_gt(0)) {
+            return mipmaps;
         }
         let fixed = lod.min(self.last_level());
         if sampler.desc.mipmap_filter == Filter::Nearest {
@@ -190,7 +205,7 @@ impl Call<'_> {
 
     #[inline(always)]
     fn is_unnormalized(self) -> bool {
-        !self.is_plain() && self.sampler.desc.unnormalized && self.shape != Shape::Cube
+        self.path.address_mode().is_none() && self.sampler.desc.unnormalized && self.shape != Shape::Cube
     }
 
     #[inline(always)]
@@ -207,6 +222,22 @@ impl Call<'_> {
         to_texels(self.address_mode(axis), coord, scale)
     }
 
+    /// A position in fixed-point texels of a level.
+    #[inline(always)]
+    fn in_level<S: Simd>(
+        self,
+        axis: usize,
+        position: &Position<S>,
+        level: &Level<S>,
+        operands: &Operands,
+    ) -> i32x16<S> {
+        let Some(halvings) = level.halvings else { return position.texels[axis] };
+        if self.view.halves_exactly && !self.has_offset() {
+            return position.texels[axis] >> halvings[axis].bitcast::<i32x16<S>>();
+        }
+        self.in_texels(axis, position.coords[axis], level.extent[axis].bitcast::<i32x16<S>>().to_float(), operands)
+    }
+
     #[inline(always)]
     fn axis<S: Simd>(
         self,
@@ -219,15 +250,7 @@ impl Call<'_> {
         if axis >= self.dimensions() {
             return Axis::flat(linear.simd);
         }
-        let size = level.extent[axis];
-        let texels = match level.halvings {
-            None => position.texels[axis],
-            Some(halvings) if self.view.halves_exactly && !self.has_offset() => {
-                position.texels[axis] >> halvings[axis].bitcast::<i32x16<S>>()
-            }
-            Some(_) => self.in_texels(axis, position.coords[axis], size.bitcast::<i32x16<S>>().to_float(), operands),
-        };
-        wrap(self.address_mode(axis), texels, size, linear)
+        wrap(self.address_mode(axis), self.in_level(axis, position, level, operands), level.extent[axis], linear)
     }
 
     #[inline(always)]
@@ -252,7 +275,7 @@ impl Call<'_> {
             offsets += slice * level.slice_pitch;
         }
         // SAFETY: the caller vouches for the view's memory, and the offsets are inside it.
-        unsafe { (view.kernels.read)(view, &Lanes::of(offsets), &mut operands.texel) };
+        unsafe { (view.kernels.read)(view, view.surface.base, &Lanes::of(offsets), &mut operands.texel) };
         self.finish_texel(outside, operands);
         view.apply_swizzle(&mut operands.texel);
     }
@@ -266,40 +289,88 @@ impl Call<'_> {
         }
     }
 
+    /// For each slice that a level is read in: its offset, its share of the weight, and the lanes in which it is the
+    /// border. Only a volume has a second.
+    #[inline(always)]
+    fn slices<S: Simd>(
+        self,
+        position: &Position<S>,
+        level: &Level<S>,
+        [weight, linear]: [i32x16<S>; 2],
+        operands: &Operands,
+    ) -> [(u32x16<S>, i32x16<S>, mask32x16<S>); 2] {
+        if self.shape == Shape::Volume {
+            let z = self.axis(2, position, level, linear, operands);
+            let weights = split_weight(weight, z.fraction);
+            return each!(side in 2 => (level.offset + z.texels[side] * level.slice_pitch, weights[side], z.outside[side]));
+        }
+        let offset = match self.slice(position) {
+            Some(slice) => level.offset + slice * level.slice_pitch,
+            None => level.offset,
+        };
+        [(offset, weight, mask32x16::splat(weight.simd, false)); 2]
+    }
+
+    /// Starts to load what the batches after the next are likely to read, since they follow to the right.
+    #[inline(always)]
+    fn prefetch<S: Simd>(self, offsets: u32x16<S>) {
+        let offsets = std::hint::black_box(Lanes::of(offsets));
+        let ahead = 3 * offsets.0[5].wrapping_sub(offsets.0[0]) as i32 as isize;
+        let base = self.view.surface.base.wrapping_offset(ahead);
+        let _ = each!(pixel in 4 => prefetch(base.wrapping_add(offsets.0[[1, 6, 12, 15][pixel]] as usize)));
+    }
+
+    /// [`Call::footprints`] for lanes that share a level. Returns false if any of them needs the address mode.
+    #[inline(always)]
+    fn square_footprints<S: Simd>(
+        self,
+        position: &Position<S>,
+        number: Option<u32>,
+        [weight, linear]: [i32x16<S>; 2],
+        operands: &Operands,
+        out: &mut [MaybeUninit<Footprint>],
+    ) -> bool {
+        let level = self.view.one_level(weight.simd, number);
+        let [x, y] = each!(axis in 2 => straddle(self.in_level(axis, position, &level, operands), linear));
+        let [right, below] = each!(axis in 2 => level.extent[axis].bitcast::<i32x16<S>>() - 2 - [x, y][axis][0]);
+        if (x[0] | y[0] | right | below).simd_lt(0).any_true() || (self.shape == Shape::Volume && self.bordered()) {
+            return false;
+        }
+        let [column, row]: [u32x16<S>; 2] = [x[0].bitcast(), y[0].bitcast()];
+        let corners = row * level.row_pitch + column * self.texel_bytes();
+        if number.is_some() {
+            self.prefetch(level.offset + corners);
+        }
+        let row_pitch = self.view.row_pitches.0[number.unwrap_or(0) as usize % LANES] as usize;
+        for (place, (start, weight, _)) in out.iter_mut().zip(self.slices(position, &level, [weight, linear], operands))
+        {
+            place.write(Footprint::square(Lanes::of(start + corners), row_pitch, bilinear_weights(weight, x[1], y[1])));
+        }
+        true
+    }
+
     /// Writes the footprints of one level: two for a volume, or else one.
     #[inline(always)]
     fn footprints<S: Simd>(
         self,
         position: &Position<S>,
-        levels: Option<u32x16<S>>,
-        weight: i32x16<S>,
-        linear: i32x16<S>,
+        levels: u32x16<S>,
+        [weight, linear]: [i32x16<S>; 2],
         operands: &Operands,
         out: &mut [MaybeUninit<Footprint>],
     ) {
-        let (simd, bytes) = (weight.simd, u32::from(self.view.info.bytes));
-        let level = self.view.level(simd, levels);
+        let (simd, bytes) = (weight.simd, self.texel_bytes());
+        let level = self.view.level(simd, Some(levels));
         let [x, y] = each!(axis in 2 => self.axis(axis, position, &level, linear, operands));
         let columns = each!(column in 2 => x.texels[column] * bytes);
-        let rows = each!(row in 2 => level.offset + y.texels[row] * level.row_pitch);
-        let mut slices = [(self.slice(position), weight, mask32x16::splat(simd, false)); 2];
-        if self.shape == Shape::Volume {
-            let z = self.axis(2, position, &level, linear, operands);
-            let weights = split_weight(weight, z.fraction);
-            slices = each!(side in 2 => (Some(z.texels[side]), weights[side], z.outside[side]));
-        }
-        for (place, (slice, weight, outside)) in out.iter_mut().zip(slices) {
-            let mut rows = rows;
-            if let Some(slice) = slice {
-                let offset = slice * level.slice_pitch;
-                rows = each!(row in 2 => rows[row] + offset);
-            }
-            let footprint = place.write(Footprint {
-                offsets: each!(row in 2 => each!(column in 2 => Lanes::of(rows[row] + columns[column]))),
-                weights: bilinear_weights(weight, x.fraction, y.fraction),
-                outside: [[0; 2]; 2],
-                adjacent: !self.is_any(x.texels[1].simd_ne(x.texels[0] + 1)),
-            });
+        let rows = each!(row in 2 => y.texels[row] * level.row_pitch);
+        let slices = self.slices(position, &level, [weight, linear], operands);
+        for (place, (start, weight, outside)) in out.iter_mut().zip(slices) {
+            let footprint = place.write(Footprint::scattered(
+                each!(row in 2 => each!(column in 2 => Lanes::of(start + rows[row] + columns[column]))),
+                !self.is_any(x.texels[1].simd_ne(x.texels[0] + 1)),
+                bilinear_weights(weight, x.fraction, y.fraction),
+            ));
             let reaches_out = x.outside[0] | x.outside[1] | y.outside[0] | y.outside[1] | outside;
             if self.bordered() && self.is_any(reaches_out) {
                 footprint.outside = each!(row in 2 => each!(column in 2 => {
@@ -327,21 +398,33 @@ impl Call<'_> {
         let per_level = 1 + usize::from(self.shape == Shape::Volume);
         let mut storage = [const { MaybeUninit::uninit() }; 4];
         let (near, far) = storage[..2 * per_level].split_at_mut(per_level);
-        if first.is_none() && self.is_plain() {
-            // A copy of the code for one level folds to a fraction of the other.
-            self.footprints(position, None, whole, linear, operands, near);
-        } else {
-            let next_weight = next_weight.unwrap_or(i32x16::splat(simd, 0));
-            self.footprints(position, first, whole - next_weight, linear, operands, near);
+        // SAFETY: the caller vouches for the view's memory, and just the footprints that are written are combined.
+        unsafe {
+            // A copy of the code for level 0 folds to a fraction of the other.
+            if first.is_none() && self.is_plain() && self.square_footprints(position, None, [whole, linear], operands, near) {
+                return self.combine(simd, near.assume_init_mut(), operands);
+            }
+            let levels = first.unwrap_or(u32x16::splat(simd, 0));
+            let shared = first.is_some() && self.is_plain() && levels.simd_eq(levels[0]).all_true();
+            let weights = [whole - next_weight.unwrap_or(i32x16::splat(simd, 0)), linear];
+            if !(shared && self.square_footprints(position, Some(levels[0]), weights, operands, near)) {
+                std::hint::cold_path();
+                self.footprints(position, levels, weights, operands, near);
+            }
+            if let Some(weight) = next_weight {
+                let (weights, last) = ([weight, linear], view.levels - 1);
+                if !(shared && self.square_footprints(position, Some(last.min(levels[0] + 1)), weights, operands, far)) {
+                    std::hint::cold_path();
+                    self.footprints(position, (levels + 1).min(last), weights, operands, far);
+                }
+            }
+            self.combine(simd, storage[..per_level << usize::from(next_weight.is_some())].assume_init_mut(), operands);
         }
-        let mut count = per_level;
-        if let (Some(first), Some(weight)) = (first, next_weight) {
-            self.footprints(position, Some((first + 1).min(view.levels - 1)), weight, linear, operands, far);
-            count += per_level;
-        }
-        // SAFETY: that many have been written.
-        let footprints = unsafe { storage[..count].assume_init_mut() };
-        // SAFETY: the caller vouches for the view's memory, and the footprints are inside it.
+    }
+
+    #[inline(always)]
+    unsafe fn combine<S: Simd>(self, simd: S, footprints: &mut [Footprint], operands: &mut Operands) {
+        // SAFETY: passed on to the caller.
         unsafe {
             if self.gathers() {
                 return self.gather(simd, &footprints[0], operands);
@@ -351,7 +434,7 @@ impl Call<'_> {
                 self.average(simd, footprints, operands);
             }
         }
-        view.apply_swizzle(&mut operands.texel);
+        self.view.apply_swizzle(&mut operands.texel);
     }
 
     #[inline(always)]
@@ -364,6 +447,8 @@ impl Call<'_> {
             if compares {
                 let reference = Lanes::of(self.reference(simd, operands));
                 (view.kernels.compare)(view, footprints, self.sampler.compare, &reference, &mut operands.texel[0]);
+            } else if self.rgba8 {
+                filter_bytes(simd, const { Format::R8G8B8A8Unorm.info() }, view, footprints, &mut operands.texel);
             } else {
                 (view.kernels.filter)(view, footprints, &mut operands.texel);
             }

@@ -149,11 +149,10 @@ impl Sampler {
         let average = matches!(desc.reduction, Reduction::Average);
         let bordered = matches!(desc.address, [ClampToBorder, _, _] | [_, ClampToBorder, _] | [_, _, ClampToBorder]);
         let path = match desc.address {
-            _ if !average || mixed || desc.unnormalized => Path::General,
-            _ if nearest => Path::Plain,
+            _ if !average || mixed => Path::General,
+            _ if nearest || desc.unnormalized => Path::Plain,
             [Repeat, Repeat, _] => Path::Repeat,
             [ClampToEdge, ClampToEdge, _] => Path::ClampToEdge,
-            [ClampToBorder, ClampToBorder, _] => Path::ClampToBorder,
             _ => Path::Plain,
         };
         Sampler {

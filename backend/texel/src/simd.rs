@@ -179,6 +179,17 @@ pub unsafe fn gather<S: Simd>(base: *const u8, offsets: u32x16<S>) -> u32x16<S> 
     unsafe { gather_words::<S, 1>(offsets.simd, base, &Lanes::of(offsets))[0] }
 }
 
+/// Hints that memory will soon be read. Any address will do.
+#[inline(always)]
+#[cfg_attr(not(target_arch = "x86_64"), expect(unused_variables))]
+pub fn prefetch(address: *const u8) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: every x86-64 CPU has the instruction, and it never faults.
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(address.cast());
+    }
+}
+
 /// Each lane's entry of a table. Indices wrap.
 #[inline(always)]
 pub fn look_up<S: Simd>(table: &Lanes, indices: u32x16<S>) -> u32x16<S> {
@@ -221,6 +232,24 @@ pub fn to_half<S: Simd>(value: f32x16<S>) -> u32x16<S> {
         return x86::join(simd, x86::to_half(avx2, low.into()), x86::to_half(avx2, high.into()));
     }
     value.to_array().map(|value| u32::from(f16::from_f32_const(value).to_bits())).simd_into(simd)
+}
+
+/// Rounds four floats to bytes of one word. They must be from 0 to 32,767, and saturate at 255.
+#[inline(always)]
+pub fn pack_bytes<S: Simd>(channels: [f32x16<S>; 4]) -> u32x16<S> {
+    let simd = channels[0].simd;
+    #[cfg(target_arch = "x86_64")]
+    if let Some(avx512) = simd.level().as_avx512() {
+        return x86::pack_bytes_512(avx512, each!(channel in 4 => channels[channel].into())).simd_into(simd);
+    } else if let Some(avx2) = simd.level().as_avx2() {
+        let halves = each!(channel in 4 => channels[channel].split());
+        let low = x86::pack_bytes(avx2, each!(channel in 4 => halves[channel].0.into()));
+        return x86::join(simd, low, x86::pack_bytes(avx2, each!(channel in 4 => halves[channel].1.into())));
+    }
+    let [a, b, c, d] = each!(channel in 4 => {
+        ((channels[channel].min(255.0) + crate::codec::ROUNDER).bitcast::<u32x16<S>>() & 0xff) << (8 * channel as u32)
+    });
+    a | b | c | d
 }
 
 /// Multiplies 16-bit numbers by fractions of 2^15, rounding to nearest.

@@ -181,12 +181,13 @@ impl View {
         if !fits || !(1..=MAX_IMAGE_BYTES).contains(&surface.span()) || surface.format.info().is_compressed() {
             return NULL_VIEW;
         }
+        let kernels = Kernels::new(cpu, surface.format);
         View {
             routine: route,
-            routes: Routes::new(cpu, kind),
+            routes: Routes::new(cpu, kind, surface.format, &kernels),
             surface,
             info: *surface.format.info(),
-            kernels: Kernels::new(cpu, surface.format),
+            kernels,
             kind,
             levels: 1,
             swizzle: None,
@@ -209,16 +210,32 @@ impl View {
     /// The geometry of each lane's level, or of the first. Levels must be below [`View::levels`].
     #[inline(always)]
     pub(crate) fn level<S: Simd>(&self, simd: S, levels: Option<u32x16<S>>) -> Level<S> {
-        let extent = each!(axis in 3 => u32x16::splat(simd, self.surface.extent[axis]));
-        let tables = [&self.offsets, &self.row_pitches, &self.slice_pitches];
-        let Some(levels) = levels else {
-            let [_, row_pitch, slice_pitch] = each!(i in 3 => u32x16::splat(simd, tables[i].0[0]));
-            return Level { extent, halvings: None, offset: u32x16::splat(simd, 0), row_pitch, slice_pitch };
-        };
+        let Some(levels) = levels else { return self.one_level(simd, None) };
         let halvings = each!(axis in 3 => levels.min(self.halvings[axis]));
-        let [offset, row_pitch, slice_pitch] = each!(i in 3 => look_up(tables[i], levels));
-        let extent = each!(axis in 3 => extent[axis] >> halvings[axis]);
+        let [offset, row_pitch, slice_pitch] = each!(table in 3 => look_up(self.tables()[table], levels));
+        let extent = each!(axis in 3 => u32x16::splat(simd, self.surface.extent[axis]) >> halvings[axis]);
         Level { extent, halvings: Some(halvings), offset, row_pitch, slice_pitch }
+    }
+
+    /// [`View::level`] where all lanes have the same.
+    #[inline(always)]
+    pub(crate) fn one_level<S: Simd>(&self, simd: S, number: Option<u32>) -> Level<S> {
+        let halvings = each!(axis in 3 => number.unwrap_or(0).min(self.halvings[axis]));
+        let [offset, row_pitch, slice_pitch] =
+            each!(table in 3 => u32x16::splat(simd, self.tables()[table].0[number.unwrap_or(0) as usize % LANES]));
+        let extent = each!(axis in 3 => u32x16::splat(simd, self.surface.extent[axis] >> halvings[axis]));
+        match number {
+            Some(_) => {
+                let halvings = Some(each!(axis in 3 => u32x16::splat(simd, halvings[axis])));
+                Level { extent, halvings, offset, row_pitch, slice_pitch }
+            }
+            None => Level { extent, halvings: None, offset: u32x16::splat(simd, 0), row_pitch, slice_pitch },
+        }
+    }
+
+    #[inline(always)]
+    fn tables(&self) -> [&Lanes; 3] {
+        [&self.offsets, &self.row_pitches, &self.slice_pitches]
     }
 
     #[inline(always)]

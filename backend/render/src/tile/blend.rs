@@ -26,6 +26,43 @@ const PREMULTIPLIED: BlendEquation = sum(BlendFactor::One, BlendFactor::OneMinus
 const ADD: BlendEquation = sum(BlendFactor::One, BlendFactor::One);
 pub const REPLACE: BlendEquation = sum(BlendFactor::One, BlendFactor::Zero);
 
+/// A blend into four normalized bytes that adds, with factors that depend on the source's alpha at most. Most blending
+/// is of this kind, and it needs neither branches nor the destination as fractions.
+#[derive(Clone, Copy)]
+pub struct AlphaBlend {
+    /// For the colours and for alpha, the source's and the destination's factor as `[slope, constant]` of the source's
+    /// alpha. The source's includes the scale to bytes.
+    factors: [[[f32; 2]; 2]; 2],
+}
+
+impl AlphaBlend {
+    pub fn new(blend: Blend) -> Option<AlphaBlend> {
+        let line = |factor, scale: f32| match factor {
+            BlendFactor::Zero => Some([0.0, 0.0]),
+            BlendFactor::One => Some([0.0, scale]),
+            BlendFactor::SrcAlpha => Some([scale, 0.0]),
+            BlendFactor::OneMinusSrcAlpha => Some([-scale, scale]),
+            _ => None,
+        };
+        let lines =
+            |BlendEquation { src, dst, op }| Some([line(src, 255.0)?, line(dst, 1.0)?]).filter(|_| op == BlendOp::Add);
+        Some(AlphaBlend { factors: [lines(blend.color)?, lines(blend.alpha)?] })
+    }
+
+    #[inline(always)]
+    pub fn apply<S: Simd>(&self, source: [&Lanes; 4], old: u32x16<S>) -> u32x16<S> {
+        let alpha = clamp(source[3].floats(old.simd), 0.0, 1.0);
+        pack_bytes(each!(channel in 4 => {
+            let [own, behind] = each!(side in 2 => {
+                let [slope, constant] = self.factors[channel / 3][side];
+                alpha.mul_add_precise(slope, constant)
+            });
+            let byte: f32x16<S> = ((old >> (8 * channel as u32)) & 0xff).bitcast::<i32x16<S>>().to_float();
+            clamp(source[channel].floats(old.simd), 0.0, 1.0).mul_add_precise(own, byte * behind)
+        }))
+    }
+}
+
 impl<S: Simd> Operands<S> {
     #[inline(always)]
     fn factor(&self, factor: BlendFactor, channel: usize) -> f32x16<S> {

@@ -4,7 +4,7 @@ use cranepipe_texel::simd::*;
 use cranepipe_texel::{Cpu, Format, FormatInfo, Numeric, decode, decode_lanes, dispatch, each, encode, encode_lanes};
 use fearless_simd::u32x4;
 
-use super::blend::{Color, Operands, REPLACE, logic};
+use super::blend::{AlphaBlend, Color, Operands, REPLACE, logic};
 use super::buffers::{Buffer, Plane};
 use super::rows::load_quads;
 use super::shade::Batch;
@@ -20,6 +20,8 @@ pub struct ColorOutput {
     rows: [usize; 4],
     second_rows: Option<[usize; 4]>,
     blend: Option<Blend>,
+    /// If `blend` is of this kind, and nothing else applies.
+    alpha_blend: Option<AlphaBlend>,
     constant: [f32; 4],
     logic: Option<LogicOp>,
     /// The bits of each word that are written, unless all are.
@@ -115,11 +117,7 @@ fn store<S: Simd>(plane: &mut Plane, batch: &Batch, lanes: u32, words: u32x16<S>
     let simd = words.simd;
     if batch.whole {
         let block = &mut plane[usize::from(batch.block())];
-        return block.store(if lanes == 0xffff {
-            words
-        } else {
-            mask32x16::from_bitmask(simd, lanes.into()).select(words, block.uints(simd))
-        });
+        return block.store(mask32x16::from_bitmask(simd, lanes.into()).select(words, block.uints(simd)));
     }
     // One after another, since two triangles may share a quad.
     let (new, masks) = (Lanes::of(words), Lanes::of(mask32x16::from_bitmask(simd, lanes.into()).to_vector()));
@@ -141,12 +139,10 @@ impl ColorOutput {
             _ => (format, [0, 1, 2, 3]),
         };
         let blends = |blend: &Blend| {
-            state.blend_enable[attachment]
-                && !state.logic_op_enable
-                && !info.is_integer()
-                && [blend.color, blend.alpha] != [REPLACE; 2]
+            state.blend_enable[attachment] && !state.logic_op_enable && !info.is_integer() && [blend.color, blend.alpha] != [REPLACE; 2]
         };
         let [low, high] = blending_range(info).unwrap_or([f32::NEG_INFINITY, f32::INFINITY]);
+        let blend = Some(state.blend[attachment]).filter(blends);
         Some(ColorOutput {
             attachment,
             format,
@@ -154,12 +150,11 @@ impl ColorOutput {
                 .filter(|_| written != [0; 4] && state.color_write_enable[attachment])
                 .map(|rows| order.map(|channel| rows[channel]))?,
             second_rows: rows.second_color.map(|rows| order.map(|channel| rows[channel])),
-            blend: Some(state.blend[attachment]).filter(blends),
+            blend,
+            alpha_blend: blend.filter(|_| format == Format::R8G8B8A8Unorm && written == all).and_then(AlphaBlend::new),
             constant: order.map(|channel| state.blend_constants[channel].clamp(low, high)),
-            logic: Some(state.logic_op).filter(|_| {
-                state.logic_op_enable
-                    && !matches!(info.numeric, Numeric::Float | Numeric::SharedExponent | Numeric::Srgb)
-            }),
+            logic: Some(state.logic_op)
+                .filter(|_| state.logic_op_enable && !matches!(info.numeric, Numeric::Float | Numeric::SharedExponent | Numeric::Srgb)),
             write_mask: (written != all).then_some(written),
         })
     }
@@ -179,57 +174,29 @@ impl ColorOutput {
 
     /// Each batch has `stride` rows.
     pub(super) fn merge(&self, cpu: Cpu, buffer: &mut Buffer, list: &[Batch], rows: &[Lanes], stride: usize) {
+        let batches = Shaded { list, rows, stride };
         macro_rules! with {
-            ($codec:expr) => {
-                match self.replaces() {
-                    true => dispatch!(cpu, simd => self.merge_with::<_, true>(simd, $codec, buffer, list, rows, stride)),
-                    false => dispatch!(cpu, simd => self.merge_with::<_, false>(simd, $codec, buffer, list, rows, stride)),
-                }
+            ($words:expr, $replaces:expr, |$simd:ident, $rows:ident, $old:pat_param| $new:expr) => {
+                dispatch!(cpu, $simd => batches.write($simd, buffer, $words, $replaces, #[inline(always)] |$rows, $old| $new))
             };
+            ($codec:expr) => {{
+                let codec = $codec;
+                match self.replaces() {
+                    true => with!(codec.info().words(), true, |simd, rows, _| {
+                        codec.encode(simd, each!(channel in 4 => rows[self.rows[channel]].uints(simd)))
+                    }),
+                    false => with!(codec.info().words(), false, |simd, rows, old| self.combine(simd, codec, rows, old)),
+                }
+            }};
+        }
+        if let Some(blend) = self.alpha_blend {
+            return with!(1, false, |simd, rows, old| [blend.apply(each!(channel in 4 => &rows[self.rows[channel]]), old[0]); 4]);
         }
         match self.format {
             Format::R8G8B8A8Unorm => with!(Known::<{ Format::R8G8B8A8Unorm as u32 }>),
             Format::R8G8B8A8Srgb => with!(Known::<{ Format::R8G8B8A8Srgb as u32 }>),
             Format::R16G16B16A16Sfloat => with!(Known::<{ Format::R16G16B16A16Sfloat as u32 }>),
             format => with!(Any(cpu, format.info())),
-        }
-    }
-
-    #[inline(always)]
-    fn merge_with<S: Simd, const REPLACES: bool>(
-        &self,
-        simd: S,
-        codec: impl Codec,
-        buffer: &mut Buffer,
-        list: &[Batch],
-        rows: &[Lanes],
-        stride: usize,
-    ) {
-        let words = codec.info().words();
-        for (batch, rows) in list.iter().zip(rows.chunks_exact(stride)) {
-            let samples = if buffer.samples == 1 { 1 } else { samples_to_write(buffer, batch, REPLACES) };
-            let replacement = if REPLACES {
-                Some(codec.encode(simd, each!(channel in 4 => rows[self.rows[channel]].uints(simd))))
-            } else {
-                None
-            };
-            for sample in 0..samples {
-                let lanes = sample_lanes(batch.coverage, sample);
-                let planes = &mut buffer.planes[sample * words..][..words];
-                if lanes == 0 {
-                    continue;
-                }
-                let new = match replacement {
-                    Some(new) => new,
-                    None => {
-                        let old = each!(word in 4 => if word < words { load(simd, &mut planes[word], batch) } else { u32x16::splat(simd, 0) });
-                        self.combine(simd, codec, rows, old)
-                    }
-                };
-                let _ = each!(word in 4 => if word < words {
-                    store(&mut planes[word], batch, lanes, new[word]);
-                });
-            }
         }
     }
 
@@ -262,6 +229,49 @@ impl ColorOutput {
             new = each!(word in 4 => (new[word] & mask[word]) | (old[word] & !mask[word]));
         }
         new
+    }
+}
+
+/// Batches after their shader, with `stride` rows each.
+#[derive(Clone, Copy)]
+struct Shaded<'a> {
+    list: &'a [Batch],
+    rows: &'a [Lanes],
+    stride: usize,
+}
+
+impl Shaded<'_> {
+    /// `combine` makes a pixel's `words` of a batch's rows and the old words, which it does not get if it `replaces` them.
+    #[inline(always)]
+    fn write<S: Simd>(
+        self,
+        simd: S,
+        buffer: &mut Buffer,
+        words: usize,
+        replaces: bool,
+        combine: impl Fn(&[Lanes], Words<S>) -> Words<S>,
+    ) {
+        let (zero, mut rest) = (u32x16::splat(simd, 0), self.rows);
+        for batch in self.list {
+            let Some(rows) = rest.split_off(..self.stride) else { return };
+            let samples = if buffer.samples == 1 { 1 } else { samples_to_write(buffer, batch, replaces) };
+            let replacement = if replaces { Some(combine(rows, [zero; 4])) } else { None };
+            for sample in 0..samples {
+                let lanes = sample_lanes(batch.coverage, sample);
+                let planes = &mut buffer.planes[sample * words..][..words];
+                let new = match replacement {
+                    Some(new) => new,
+                    None if lanes == 0 => continue,
+                    None => combine(
+                        rows,
+                        each!(word in 4 => if word < words { load(simd, &mut planes[word], batch) } else { zero }),
+                    ),
+                };
+                let _ = each!(word in 4 => if word < words {
+                    store(&mut planes[word], batch, lanes, new[word]);
+                });
+            }
+        }
     }
 }
 

@@ -15,6 +15,9 @@ use crate::state::LineMode;
 /// An edge's value at the tile's origin is clamped to this. It changes by less across a tile, so no sign changes.
 const FAR: i64 = (1 << 30) - 1;
 
+/// Multiplies the bits of a row of blocks into four rows.
+const EVERY_ROW: u64 = 0x0001_0001_0001_0001;
+
 /// The lanes of a block from a column (or row) on, and those up to one.
 const FROM: [[u32; 4]; 2] = [[0xffff, 0xfafa, 0xf0f0, 0xa0a0], [0xffff, 0xffcc, 0xff00, 0xcc00]];
 const UP_TO: [[u32; 4]; 2] = [[0x0505, 0x0f0f, 0x5f5f, 0xffff], [0x0033, 0x00ff, 0x33ff, 0xffff]];
@@ -67,15 +70,20 @@ impl<S: Simd, const SAMPLES: usize> Edges<S, SAMPLES> {
         !outside
     }
 
-    /// For squares of `size` pixels, what to add to an edge's steps to their first pixel to get its least and its
-    /// greatest value in them.
+    /// The least and the greatest value of an edge at the samples of some pixels.
     #[inline(always)]
-    fn extremes(&self, index: usize, size: i32) -> [i32; 2] {
-        let (a, b) = (self.x_steps[index] * (size - 1), self.y_steps[index] * (size - 1));
+    fn extremes(&self, index: usize, Bounds { min, max }: Bounds) -> [i32; 2] {
+        let [a, b] =
+            each!(axis in 2 => each!(end in 2 => [self.x_steps, self.y_steps][axis][index] * [min, max][end][axis]));
         let (least, greatest) = self.at_origin[index]
             .iter()
             .fold((i32::MAX, i32::MIN), |(low, high), &value| (low.min(value), high.max(value)));
-        [least + a.min(0) + b.min(0), greatest + a.max(0) + b.max(0)]
+        [least + a[0].min(a[1]) + b[0].min(b[1]), greatest + a[0].max(a[1]) + b[0].max(b[1])]
+    }
+
+    #[inline(always)]
+    fn cover(&self, pixels: Bounds) -> bool {
+        (0..3).all(|index| self.extremes(index, pixels)[0] >= 0)
     }
 
     /// Which blocks of a row the triangle may touch, and which it covers.
@@ -84,7 +92,7 @@ impl<S: Simd, const SAMPLES: usize> Edges<S, SAMPLES> {
         let values =
             each!(index in 3 => Lanes::INDICES.ints(simd) * (4 * self.x_steps[index]) + 4 * self.y_steps[index] * row);
         each!(kind in 2 => {
-            let [a, b, c] = each!(index in 3 => values[index] + self.extremes(index, 4)[1 - kind]);
+            let [a, b, c] = each!(index in 3 => values[index] + self.extremes(index, Bounds { min: [0; 2], max: [3; 2] })[1 - kind]);
             !(a | b | c).simd_lt(0).to_bitmask() as u32
         })
     }
@@ -117,41 +125,64 @@ impl<'a> Tile<'a> {
         // These lines cover all the samples of a pixel or none.
         let centred = matches!(setup.line_mode, LineMode::Bresenham | LineMode::Smooth);
         let (mut passed, mut done) = (0, 0);
+        // What comes before a triangle that hides the whole tile need not be rasterized.
+        for (position, &index) in triangles.iter().enumerate().rev().take_while(|_| hides_all) {
+            let triangle = drawing.triangle(index);
+            if triangle.bounds().relative_to(self.origin).intersect(self.area) == self.area
+                && Edges::<S, SAMPLES>::new(simd, triangle, self.origin, centred).cover(self.area)
+            {
+                self.waiting.cover_all(drawing, index);
+                done = position + 1;
+                break;
+            }
+        }
         while done < triangles.len() && !self.waiting.is_full() {
             let (index, triangle) = (triangles[done], drawing.triangle(triangles[done]));
             done += 1;
             let bounds = triangle.bounds().relative_to(self.origin).intersect(self.area);
             let edges = Edges::<S, SAMPLES>::new(simd, triangle, self.origin, centred);
-            if hides_all
-                && bounds == self.area
-                && (0..3).all(|edge| edges.extremes(edge, 4 * BLOCKS_ACROSS as i32)[0] >= 0)
-            {
-                self.waiting.cover_all(drawing, index);
-                continue;
-            }
             let plane = DepthPlane::new(simd, triangle, self.origin);
             let ([first_column, first_row], [last_column, last_row]) =
                 ([bounds.min[0] >> 2, bounds.min[1] >> 2], [bounds.max[0] >> 2, bounds.max[1] >> 2]);
-            let columns = (2 << last_column) - (1u32 << first_column);
+            let columns = (2 << last_column) - (1u64 << first_column);
+            // The blocks that the bounds do not cut.
+            let inner = [0, 1]
+                .map(|axis| (1u64 << ((bounds.max[axis] + 1) >> 2)).saturating_sub(1 << ((bounds.min[axis] + 3) >> 2)));
             let (out, mut count) = (self.waiting.room(), 0);
-            for row in first_row..last_row + 1 {
-                let [touched, covered] =
-                    if last_column - first_column < 3 { [columns, 0] } else { edges.classify_row(simd, row) };
-                let row_lanes = lanes_within(bounds, 1, row);
-                for column in active_lanes(touched & columns) {
-                    let lanes = Coverage::from(row_lanes & lanes_within(bounds, 0, column as i32));
-                    let mut coverage = setup.sample_mask & if SAMPLES == 1 { lanes } else { lanes * EVERY_SAMPLE };
-                    if covered >> column & 1 == 0 {
-                        coverage &= edges.coverage(column as i32, row);
+            // Four rows at a time, so that few loops end.
+            for top in (first_row..last_row + 1).step_by(4) {
+                let rows = (last_row + 1 - top).min(4);
+                let (mut touched, mut covered) = (columns * (EVERY_ROW >> (64 - 16 * rows)), 0);
+                if last_column - first_column >= 3 {
+                    let [mut reached, mut filled] = [0; 2];
+                    for row in 0..rows {
+                        let [some, all] = edges.classify_row(simd, top + row);
+                        reached |= u64::from(some as u16) << (16 * row);
+                        filled |= (u64::from(all) & inner[0] * (inner[1] >> (top + row) & 1)) << (16 * row);
                     }
-                    let block = (row as usize * BLOCKS_ACROSS + column) as u8;
-                    if let Some(tests) = &mut tests {
-                        coverage = tests.run_on_plane::<S, SAMPLES>(&plane, triangle, block, coverage);
-                    }
-                    passed += u64::from(coverage.count_ones());
-                    out[count % BLOCKS] = Fragments { coverage, triangle: index, block };
-                    count += usize::from(coverage != 0);
+                    (touched, covered) = (touched & reached & !filled, filled);
                 }
+                macro_rules! add {
+                    ($blocks:ident, |$column:pat_param, $row:pat_param| $coverage:expr) => {
+                        while $blocks != 0 {
+                            let block = top * BLOCKS_ACROSS as i32 + $blocks.trailing_zeros() as i32;
+                            $blocks &= $blocks - 1;
+                            let ($column, $row) = (block & (BLOCKS_ACROSS as i32 - 1), block >> BLOCKS_ACROSS.ilog2());
+                            let mut coverage = setup.sample_mask & $coverage;
+                            if let Some(tests) = &mut tests {
+                                coverage = tests.run_on_plane::<S, SAMPLES>(&plane, triangle, block as u8, coverage);
+                            }
+                            passed += u64::from(coverage.count_ones());
+                            out[count % BLOCKS] = Fragments { coverage, triangle: index, block: block as u8 };
+                            count += usize::from(coverage != 0);
+                        }
+                    };
+                }
+                add!(touched, |column, row| {
+                    let lanes = Coverage::from(lanes_within(bounds, 0, column) & lanes_within(bounds, 1, row));
+                    edges.coverage(column, row) & if SAMPLES == 1 { lanes } else { lanes * EVERY_SAMPLE }
+                });
+                add!(covered, |_, _| Coverage::MAX);
             }
             self.waiting.commit(if keeps { count } else { 0 });
         }

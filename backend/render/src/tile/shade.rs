@@ -5,6 +5,7 @@ use cranepipe_texel::dispatch;
 use cranepipe_texel::simd::*;
 
 use super::depth_stencil::{DepthPlane, Samples, Tests};
+use super::interpolate::Group;
 use super::{BLOCKS, Coverage, Drawing, EVERY_SAMPLE, Fragments, SAMPLE_OFFSETS, Tile, covered_lanes, sample_lanes};
 use crate::pass::setup::Shading;
 use crate::pipeline::FragmentStage;
@@ -39,6 +40,8 @@ impl Batch {
 pub struct Batches {
     list: Vec<Batch>,
     rows: Vec<Lanes>,
+    /// Those of the triangle that is being interpolated.
+    pub groups: Vec<Group>,
     /// For each block, the number of the last batch that has some of it, and what that has.
     latest: [(u64, Coverage); BLOCKS],
     /// The number of the first batch in `list`. Numbers only grow.
@@ -47,7 +50,7 @@ pub struct Batches {
 
 impl Default for Batches {
     fn default() -> Batches {
-        Batches { list: Vec::new(), rows: Vec::new(), latest: [(0, 0); BLOCKS], first_number: 1 }
+        Batches { list: Vec::new(), rows: Vec::new(), groups: Vec::new(), latest: [(0, 0); BLOCKS], first_number: 1 }
     }
 }
 

@@ -92,9 +92,10 @@ impl<'a> Waiting<'a> {
     /// Takes from each block of fragments the samples that later opaque ones cover. Returns all that those cover.
     fn drop_hidden(&mut self) -> [Coverage; BLOCKS] {
         let mut hidden = [0; BLOCKS];
-        let mut end = self.count;
+        let (mut end, mut any_opaque) = (self.count, false);
         for &(drawing, first) in self.runs.iter().rev() {
-            let deferred = drawing.shading == Shading::Deferred;
+            any_opaque |= drawing.setup.opaque;
+            let deferred = drawing.shading == Shading::Deferred && any_opaque;
             let hides = if drawing.setup.opaque { Coverage::MAX } else { 0 };
             for fragments in self.fragments[first..end].iter_mut().rev().filter(|_| deferred) {
                 let hidden = &mut hidden[usize::from(fragments.block)];

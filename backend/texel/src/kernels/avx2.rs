@@ -6,29 +6,23 @@ use std::arch::x86_64::*;
 
 use fearless_simd::Avx2;
 
-use crate::each;
 use crate::sample::{Footprint, WEIGHT_ONE};
 use crate::simd::*;
+use crate::{View, each};
 
 /// The weighted sums of texels of four halves (8 bytes) or four floats (16 bytes).
 ///
 /// # Safety
-/// The footprints must be of such texels at `base`.
+/// The footprints must be of such texels in the view.
 #[inline(always)]
-pub unsafe fn sum<S: Simd>(
-    simd: S,
-    avx2: Avx2,
-    bytes: u8,
-    base: *const u8,
-    footprints: &[Footprint],
-) -> [f32x16<S>; 4] {
+pub unsafe fn sum<S: Simd>(simd: S, avx2: Avx2, bytes: u8, view: &View, footprints: &[Footprint]) -> [f32x16<S>; 4] {
     // SAFETY: passed on to the caller.
-    let [low, high] = each!(half in 2 => unsafe { sum_half(avx2, bytes, base, footprints, half) });
+    let [low, high] = each!(half in 2 => unsafe { sum_half(avx2, bytes, view, footprints, half) });
     each!(channel in 4 => x86::join(simd, low[channel], high[channel]).bitcast())
 }
 
 #[inline(always)]
-unsafe fn sum_half(avx2: Avx2, bytes: u8, base: *const u8, footprints: &[Footprint], half: usize) -> [__m256i; 4] {
+unsafe fn sum_half(avx2: Avx2, bytes: u8, view: &View, footprints: &[Footprint], half: usize) -> [__m256i; 4] {
     // SAFETY: the token proves AVX2, FMA and F16C, and the caller vouches for the offsets.
     unsafe {
         let mut sums = [[_mm256_setzero_ps(); 4]; 2];
@@ -40,11 +34,12 @@ unsafe fn sum_half(avx2: Avx2, bytes: u8, base: *const u8, footprints: &[Footpri
                     _mm256_mul_ps(_mm256_cvtepi32_ps(sides[side]), _mm256_set1_ps(1.0 / WEIGHT_ONE as f32))
                 });
                 let quads = [_mm256_permute2f128_ps::<0x20>(left, right), _mm256_permute2f128_ps::<0x31>(left, right)];
+                let texels = each!(side in 2 => footprint.texel(view, row, side));
                 macro_rules! add {
                     (|$left:ident, $right:pat_param| $load:expr) => {
                         each!(quad in 2 => each!(corner in 4 => {
                             let lane = 8 * half + 4 * quad + corner;
-                            let [$left, $right] = each!(side in 2 => base.add(footprint.offsets[row][side].0[lane] as usize));
+                            let [$left, $right] = each!(side in 2 => texels[side].0.add(texels[side].1.0[lane] as usize));
                             let weights = _mm256_permutevar_ps(quads[quad], _mm256_set1_epi32(corner as i32));
                             _mm256_fmadd_ps($load, weights, sums[quad][corner])
                         }))

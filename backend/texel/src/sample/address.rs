@@ -1,7 +1,9 @@
 //! From a coordinate to texel numbers and weights: "Wrapping Operation" and "Texel Linear Filtering".
 
+use std::mem::MaybeUninit;
+
 use crate::simd::*;
-use crate::{AddressMode, each};
+use crate::{AddressMode, View, each};
 
 pub const WEIGHT_BITS: u32 = 14;
 /// The weights of a sample's texels are integers whose sum is exactly this, so a flat colour stays as it is.
@@ -9,7 +11,10 @@ pub const WEIGHT_ONE: i32 = 1 << WEIGHT_BITS;
 
 /// The 2x2 texels that each lane reads in one slice of one level, by row and column.
 pub struct Footprint {
-    pub offsets: [[Lanes; 2]; 2],
+    /// With `row_pitch`, only the first is written.
+    offsets: [[MaybeUninit<Lanes>; 2]; 2],
+    /// The texels of every lane are a square in one level, whose rows are this far apart.
+    row_pitch: Option<usize>,
     /// The left texel's weight is in the lower 16 bits, and the right one's in the upper.
     pub weights: [Lanes; 2],
     /// A bit for each lane whose texel is the border, or the missing corner of a cube.
@@ -19,6 +24,36 @@ pub struct Footprint {
 }
 
 impl Footprint {
+    #[inline(always)]
+    pub fn square(corners: Lanes, row_pitch: usize, weights: [Lanes; 2]) -> Footprint {
+        let unused = MaybeUninit::uninit();
+        let offsets = [[MaybeUninit::new(corners), unused], [unused; 2]];
+        Footprint { offsets, row_pitch: Some(row_pitch), weights, outside: [[0; 2]; 2], adjacent: true }
+    }
+
+    #[inline(always)]
+    pub fn scattered(offsets: [[Lanes; 2]; 2], adjacent: bool, weights: [Lanes; 2]) -> Footprint {
+        let offsets = each!(row in 2 => each!(column in 2 => MaybeUninit::new(offsets[row][column])));
+        Footprint { offsets, row_pitch: None, weights, outside: [[0; 2]; 2], adjacent }
+    }
+
+    /// Where one of the four texels is: an address in the view, and each lane's offset from it.
+    #[inline(always)]
+    pub fn texel(&self, view: &View, row: usize, column: usize) -> (*const u8, &Lanes) {
+        let (skipped, offsets) = match self.row_pitch {
+            Some(pitch) => (row * pitch + column * usize::from(view.info.bytes), &self.offsets[0][0]),
+            None => (0, &self.offsets[row][column]),
+        };
+        // SAFETY: both constructors write these.
+        (view.surface.base.wrapping_add(skipped), unsafe { offsets.assume_init_ref() })
+    }
+
+    /// Changes a texel of a scattered footprint.
+    #[inline(always)]
+    pub fn move_texel(&mut self, row: usize, column: usize, offsets: Lanes) {
+        (self.offsets[row][column], self.adjacent) = (MaybeUninit::new(offsets), false);
+    }
+
     #[inline(always)]
     pub fn weight<S: Simd>(&self, simd: S, row: usize, column: usize) -> i32x16<S> {
         let pair = self.weights[row].ints(simd);
@@ -84,13 +119,18 @@ pub fn to_texels<S: Simd>(mode: AddressMode, coord: f32x16<S>, scale: f32x16<S>)
     .to_int()
 }
 
-/// Finds the texels around a position on an axis of `size` texels. With `linear` zero, the first is the nearest and has
-/// all the weight.
+/// The first of the texels around a position, and the share of the second. With `linear` zero, the first is the nearest
+/// and has all the weight.
+#[inline(always)]
+pub fn straddle<S: Simd>(position: i32x16<S>, linear: i32x16<S>) -> [i32x16<S>; 2] {
+    let position = position - (linear & (WEIGHT_ONE / 2));
+    [position >> WEIGHT_BITS, position & (WEIGHT_ONE - 1) & linear]
+}
+
+/// Finds the texels around a position on an axis of `size` texels.
 #[inline(always)]
 pub fn wrap<S: Simd>(mode: AddressMode, position: i32x16<S>, size: u32x16<S>, linear: i32x16<S>) -> Axis<S> {
-    let simd = position.simd;
-    let position = position - (linear & (WEIGHT_ONE / 2));
-    let unwrapped = position >> WEIGHT_BITS;
+    let (simd, [unwrapped, fraction]) = (position.simd, straddle(position, linear));
     let mut outside = [mask32x16::splat(simd, false); 2];
     let texels;
     if let AddressMode::Repeat | AddressMode::MirroredRepeat = mode {
@@ -110,7 +150,7 @@ pub fn wrap<S: Simd>(mode: AddressMode, position: i32x16<S>, size: u32x16<S>, li
             outside = each!(side in 2 => texels[side].simd_ne(pair[side].bitcast::<u32x16<S>>()));
         }
     }
-    Axis { texels, outside, unwrapped, fraction: position & (WEIGHT_ONE - 1) & linear }
+    Axis { texels, outside, unwrapped, fraction }
 }
 
 /// Shares a weight between two texels, in each 16-bit half of a lane.

@@ -111,7 +111,6 @@ impl Seam {
         // In half texels from the cube's centre, faces lie at `size` and their outermost texels at `size - 1`.
         let size: f32x16<S> = self.size.ints(simd).to_float();
         let inner = size - 1.0;
-        footprint.adjacent = false;
         for tap in 0..4 {
             let (row, column) = (tap / 2, tap % 2);
             let [x, y] = each!(axis in 2 => {
@@ -128,7 +127,7 @@ impl Seam {
             });
             let pitches = each!(axis in 3 => self.pitches[axis].uints(simd));
             let offset = self.start.uints(simd) + x * pitches[0] + y * pitches[1] + face.number() * pitches[2];
-            footprint.offsets[row][column].store(offset);
+            footprint.move_texel(row, column, Lanes::of(offset));
             footprint.outside[row][column] = (over_x & over_y).to_bitmask() as u16;
         }
         if footprint.outside != [[0; 2]; 2] {

@@ -3,7 +3,7 @@
 use super::lod::{from_fixed, log2_of_root};
 use super::{Call, Footprint, Shape, WEIGHT_ONE};
 use crate::simd::*;
-use crate::{Cpu, Has, Kind, Numeric, Operands, Reduction, Request, decode_channel, dispatch, each};
+use crate::{Cpu, Has, Kind, Numeric, Operands, Reduction, Request, Sampler, View, decode_channel, dispatch, each};
 
 /// Takes the border's share out of the weights, if it has any.
 #[inline(always)]
@@ -18,6 +18,7 @@ pub fn take_border_weight<S: Simd>(simd: S, footprints: &mut [Footprint]) -> Opt
 
 impl Call<'_> {
     /// The channels that the format has, each with the border's value within its range: "Texel Replacement".
+    #[inline(always)]
     fn border(self) -> impl Iterator<Item = (usize, u32)> {
         let (info, border) = (self.view.info, self.sampler.desc.border);
         (0..4).filter(move |&index| info.channels[index].bits != 0).map(move |index| {
@@ -85,10 +86,9 @@ impl Call<'_> {
         };
         let border = self.bordered().then(|| self.border().find(|&(other, _)| other == index)).flatten();
         for (tap, (row, column)) in ORDER.into_iter().enumerate() {
+            let (base, offsets) = footprint.texel(view, row, column);
             // SAFETY: the caller's footprint is inside the view, and the channel is inside the texel.
-            let [word] = unsafe {
-                gather_words(simd, view.surface.base.add(4 * channel.word()), &footprint.offsets[row][column])
-            };
+            let [word] = unsafe { gather_words(simd, base.add(4 * channel.word()), offsets) };
             let mut value = decode_channel(simd, info, index, word);
             if let Some((_, border)) = border {
                 value = footprint.is_outside(simd, row, column).select(u32x16::splat(simd, border), value);
@@ -113,8 +113,9 @@ impl Call<'_> {
         let sign = if self.sampler.desc.reduction == Reduction::Min { 1.0 } else { -1.0 };
         let mut least = [f32x16::splat(simd, f32::INFINITY); 4];
         for (footprint, tap) in footprints.iter().flat_map(|footprint| (0..4).map(move |tap| (footprint, tap))) {
+            let (base, offsets) = footprint.texel(self.view, tap / 2, tap % 2);
             // SAFETY: passed on to the caller.
-            unsafe { (self.view.kernels.read)(self.view, &footprint.offsets[tap / 2][tap % 2], &mut operands.texel) };
+            unsafe { (self.view.kernels.read)(self.view, base, offsets, &mut operands.texel) };
             self.finish_texel(footprint.is_outside(simd, tap / 2, tap % 2), operands);
             let counts = footprint.weight(simd, tap / 2, tap % 2).simd_gt(0);
             for (least, value) in least.iter_mut().zip(&operands.texel) {
@@ -127,8 +128,11 @@ impl Call<'_> {
 }
 
 /// "Texel Anisotropic Filtering": the mean of plain samples along the longer gradient, at the level of the shorter.
+///
+/// It takes the fields of a [`Call`], since passing one would keep it in memory throughout the caller.
 #[inline(never)]
-pub(super) unsafe fn anisotropic(cpu: Cpu, call: Call, operands: &mut Operands) {
+pub(super) unsafe fn anisotropic(cpu: Cpu, view: &View, sampler: &Sampler, operands: &mut Operands, request: Request, mask: u32) {
+    let call = Call::general(view, sampler, request, mask);
     // SAFETY: passed on to the caller.
     dispatch!(cpu, simd => unsafe { anisotropic_at(simd, call, operands) });
 }

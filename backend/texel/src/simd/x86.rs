@@ -116,6 +116,27 @@ kernel!(
     }
 );
 
+/// Transposes the bytes of a quad.
+const BYTES_BY_LANE: [u8; 16] = [0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15];
+
+kernel!(
+    #[inline(always)]
+    pub fn pack_bytes(_avx2: Avx2, channels: [__m256; 4]) -> __m256i {
+        let [a, b, c, d] = each!(channel in 4 => _mm256_cvtps_epi32(channels[channel]));
+        let bytes = _mm256_packus_epi16(_mm256_packs_epi32(a, b), _mm256_packs_epi32(c, d));
+        _mm256_shuffle_epi8(bytes, bytemuck::cast([BYTES_BY_LANE; 2]))
+    }
+);
+
+kernel!(
+    #[inline(always)]
+    pub fn pack_bytes_512(_avx512: Avx512, channels: [__m512; 4]) -> __m512i {
+        let [a, b, c, d] = each!(channel in 4 => _mm512_cvtps_epi32(channels[channel]));
+        let bytes = _mm512_packus_epi16(_mm512_packs_epi32(a, b), _mm512_packs_epi32(c, d));
+        _mm512_shuffle_epi8(bytes, _mm512_broadcast_i32x4(bytemuck::cast(BYTES_BY_LANE)))
+    }
+);
+
 kernel!(
     #[inline(always)]
     pub fn scale_rounded(_avx2: Avx2, values: __m256i, fractions: __m256i) -> __m256i {
