@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicU32, Ordering::SeqCst};
 use crate::codec::scatter_texels;
 use crate::simd::*;
 use crate::vertex::zero_texel;
-use crate::{Atomic, Cpu, Has, Operands, Request, View, ViewKind, dispatch};
+use crate::{Atomic, Cpu, Has, Operands, Request, View, ViewKind, dispatch, each};
 
 /// Where each lane's texel lies. Lanes outside the view have the offset 0.
 pub struct Located {
@@ -67,6 +67,43 @@ pub fn locate<S: Simd>(
         step!(operands.sample.uints(simd), view.surface.samples, view.surface.sample_pitch as u32);
     }
     Located { offsets: Lanes::of(inside.select(offset, u32x16::splat(simd, 0))), inside: inside.to_bitmask() as u32 }
+}
+
+/// For a 2D view without a swizzle: if each quad fetches four texels of level 0 that lie in a row or in a square, the
+/// offsets of all their pairs of neighbours. Most fetches are such, and their loads need not wait for the checks.
+#[inline(always)]
+pub fn locate_pairs<S: Simd>(
+    simd: S,
+    bytes: u8,
+    view: &View,
+    operands: &Operands,
+    request: Request,
+) -> Option<[[usize; 2]; 4]> {
+    if request.has(Has::OFFSET | Has::LAYER | Has::SAMPLE) || view.swizzle.is_some() {
+        return None;
+    }
+    let ([x, y, ..], pitch, bytes) = (&operands.coord, view.surface.row_pitch, usize::from(bytes));
+    let square = y.0[2] != y.0[0];
+    let steps = if square {
+        &const { [quads([0, 1, 0, 1]), quads([0, 0, 1, 1])] }
+    } else {
+        &const { [quads([0, 1, 2, 3]), Lanes::ZERO] }
+    };
+    let [across, down] = each!(axis in 2 => {
+        let coords = operands.coord[axis].uints(simd);
+        coords.simd_eq(quad_broadcast(coords, 0) + steps[axis].uints(simd)) & coords.simd_lt(view.surface.extent[axis])
+    });
+    if (across & down).any_false() || (request.has(Has::LOD) && operands.lod.uints(simd).simd_gt(0).any_true()) {
+        return None;
+    }
+    Some(each!(quad in 4 => {
+        let first = y.0[4 * quad] as usize * pitch + x.0[4 * quad] as usize * bytes;
+        [first, first + if square { pitch } else { 2 * bytes }]
+    }))
+}
+
+const fn quads([a, b, c, d]: [u32; 4]) -> Lanes {
+    Lanes([a, b, c, d, a, b, c, d, a, b, c, d, a, b, c, d])
 }
 
 /// # Safety
@@ -149,8 +186,9 @@ pub fn size(view: &View, operands: &mut Operands, request: Request) {
     let [.., slices] = view.surface.extent;
     let (dimensions, layers) = if view.kind.is_cube() { (2, slices / 6) } else { (view.kind.dimensions(), slices) };
     let levels = if request.has(Has::LOD) { operands.lod } else { Lanes::ZERO };
+    let first_level = levels.0.iter().fold(0, |all, level| all | level) == 0;
     for (result, size) in operands.texel.iter_mut().zip(view.surface.extent).take(dimensions) {
-        *result = match levels == Lanes::ZERO {
+        *result = match first_level {
             true => Lanes::splat(size),
             false => Lanes(levels.0.map(|level| if level < view.levels { (size >> level).max(1) } else { 0 })),
         };

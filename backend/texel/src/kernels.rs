@@ -5,6 +5,8 @@
 #[cfg(target_arch = "x86_64")]
 mod avx2;
 
+use fearless_simd::{u32x4, u64x2};
+
 use crate::codec::{gather_texels, read_texels};
 use crate::cpu::entry;
 use crate::route::{general_routine, routine};
@@ -71,6 +73,9 @@ impl Kernels {
                 unsafe { read(simd, INFO, base, offsets, out) }
             } else general.read),
             Some(routine!(cpu, |simd, view, _sampler, operands, request, mask| {
+                if const { INFO.bytes >= 4 } && let Some(pairs) = access::locate_pairs(simd, INFO.bytes, view, operands, request) {
+                    return store_decoded(INFO, load_pairs(simd, INFO.bytes, view.surface.base, pairs), &mut operands.texel);
+                }
                 let located = access::locate(simd, ViewKind::D2, INFO.bytes, view, operands, request);
                 read(simd, INFO, view.surface.base, &located.offsets, &mut operands.texel);
                 access::finish_fetch(view, &located, operands, mask)
@@ -140,9 +145,46 @@ pub const fn is_byte_unorm(info: &FormatInfo) -> bool {
 #[inline(always)]
 unsafe fn read<S: Simd>(simd: S, info: &FormatInfo, base: *const u8, offsets: &Lanes, out: &mut Texels) {
     // SAFETY: passed on to the caller.
-    let words = unsafe { gather_texels(simd, info.bytes, base, offsets) };
+    store_decoded(info, unsafe { gather_texels(simd, info.bytes, base, offsets) }, out);
+}
+
+#[inline(always)]
+fn store_decoded<S: Simd>(info: &FormatInfo, words: [u32x16<S>; 4], out: &mut Texels) {
+    let simd = words[0].simd;
     let _ =
         each!(index in 4 => out[index].store(decode_channel(simd, info, index, words[info.channels[index].word()])));
+}
+
+/// The words of eight pairs of neighbouring texels of 4, 8 or 16 bytes.
+#[inline(always)]
+unsafe fn load_pairs<S: Simd>(simd: S, bytes: u8, base: *const u8, pairs: [[usize; 2]; 4]) -> [u32x16<S>; 4] {
+    macro_rules! joined {
+        ($quad:ident => $vector:expr) => {{
+            let [a, b, c, d] = each!($quad in 4 => $vector);
+            a.combine(b).combine(c.combine(d)).bitcast::<u32x16<S>>()
+        }};
+    }
+    // SAFETY: the caller vouches for both texels of each pair.
+    unsafe {
+        macro_rules! four_words {
+            ($offset:expr) => {
+                u32x4::load_array(simd, base.add($offset).cast::<[u32; 4]>().read_unaligned())
+            };
+        }
+        match bytes {
+            4 => {
+                [joined!(quad => u64x2::load_array(simd, each!(pair in 2 => base.add(pairs[quad][pair]).cast::<u64>().read_unaligned())));
+                    4]
+            }
+            8 => {
+                let [upper, lower] = each!(pair in 2 => joined!(quad => four_words!(pairs[quad][pair])));
+                transpose_quads([upper, quad_shuffle(upper, [2, 3, 2, 3]), lower, quad_shuffle(lower, [2, 3, 2, 3])])
+            }
+            _ => {
+                transpose_quads(each!(lane in 4 => joined!(quad => four_words!(pairs[quad][lane / 2] + lane % 2 * 16))))
+            }
+        }
+    }
 }
 
 /// The words of the left and the right texel of one row of a footprint. Neighbours take one load for both.
@@ -173,7 +215,13 @@ unsafe fn gather_row<S: Simd>(
 
 /// Filters in integers. One multiply-add weights a channel of a row's two texels.
 #[inline(always)]
-pub unsafe fn filter_bytes<S: Simd>(simd: S, info: &FormatInfo, view: &View, footprints: &[Footprint], out: &mut Texels) {
+pub unsafe fn filter_bytes<S: Simd>(
+    simd: S,
+    info: &FormatInfo,
+    view: &View,
+    footprints: &[Footprint],
+    out: &mut Texels,
+) {
     let mut sums = [i32x16::splat(simd, 0); 4];
     for footprint in footprints {
         for row in 0..2 {

@@ -17,7 +17,8 @@ use crate::route::Path;
 use crate::simd::*;
 use crate::view::Level;
 use crate::{
-    AddressMode, Cpu, Filter, Format, Has, Kind, Numeric, Operands, Reduction, Request, Sampler, View, ViewKind, dispatch, each,
+    AddressMode, Cpu, Filter, Format, Has, Kind, Numeric, Operands, Reduction, Request, Sampler, View, ViewKind,
+    dispatch, each,
 };
 
 /// Which code serves a kind of view. A 1D image is a flat one with one row.
@@ -401,7 +402,10 @@ impl<'a> Call<'a> {
         // SAFETY: the caller vouches for the view's memory, and just the footprints that are written are combined.
         unsafe {
             // A copy of the code for level 0 folds to a fraction of the other.
-            if first.is_none() && self.is_plain() && self.square_footprints(position, None, [whole, linear], operands, near) {
+            if first.is_none()
+                && self.is_plain()
+                && self.square_footprints(position, None, [whole, linear], operands, near)
+            {
                 return self.combine(simd, near.assume_init_mut(), operands);
             }
             let levels = first.unwrap_or(u32x16::splat(simd, 0));
@@ -413,7 +417,8 @@ impl<'a> Call<'a> {
             }
             if let Some(weight) = next_weight {
                 let (weights, last) = ([weight, linear], view.levels - 1);
-                if !(shared && self.square_footprints(position, Some(last.min(levels[0] + 1)), weights, operands, far)) {
+                if !(shared && self.square_footprints(position, Some(last.min(levels[0] + 1)), weights, operands, far))
+                {
                     std::hint::cold_path();
                     self.footprints(position, (levels + 1).min(last), weights, operands, far);
                 }

@@ -1,11 +1,13 @@
 //! Fills in the inputs of the fragment shader. Varyings come straight from the vertices, by barycentric weights, so a
 //! triangle needs no set-up for them.
 
+use std::ops::Range;
+
 use cranepipe_ir::{Builtin, Interpolation, Sampling};
 use cranepipe_jit::BatchHeader;
 use cranepipe_texel::simd::*;
 use cranepipe_texel::{dispatch, each};
-use fearless_simd::{f32x4, i32x4};
+use fearless_simd::f32x4;
 
 use super::depth_stencil::depth_at;
 use super::rows::{Records, load_quads};
@@ -16,59 +18,93 @@ use crate::limits::MAX_SAMPLES;
 use crate::pipeline::FragmentStage;
 use crate::pipeline::rows::Rows;
 
-/// One record for each quad, as a vector for each word.
-///
-/// # Safety
-/// The records must be readable.
-#[inline(always)]
-unsafe fn spread<S: Simd>(simd: S, records: Records) -> [u32x16<S>; 4] {
-    // SAFETY: passed on to the caller.
-    let quads = unsafe { load_quads(simd, records) };
-    each!(word in 4 => quad_broadcast(quads, word as u8))
+/// A word at a triangle's first corner, and its differences to the other two.
+type Slopes<T> = [T; 3];
+
+/// Words of the vertices that are interpolated alike. Word `w` of group `g` is number `4 * g + w`, and goes to the row
+/// after that.
+struct Span {
+    sampling: Sampling,
+    interpolation: Interpolation,
+    words: Range<usize>,
 }
 
-/// The weights of a triangle's second and third corner.
-#[derive(Clone, Copy)]
-struct Weights<S: Simd> {
-    linear: [f32x16<S>; 2],
-    perspective: [f32x16<S>; 2],
-    inverse_w: f32x16<S>,
+#[derive(Default)]
+pub struct Scratch {
+    spans: Vec<Span>,
+    /// The words of the triangle at hand, by kind of slope.
+    slopes: Slopes<Vec<[f32; 4]>>,
 }
-
-/// Four words at a triangle's first corner, and their differences to the other two.
-pub type Group = [[f32; 4]; 3];
 
 /// The triangles of a batch, as each lane needs them.
 trait Triangles<S: Simd> {
-    /// The first corner, in subpixels.
-    fn corner(&self) -> [i32x16<S>; 2];
+    /// The column and row in the framebuffer of each lane, and from the first corner to there in subpixels.
+    fn place(&self, batch: &Batch) -> [[f32x16<S>; 2]; 2];
     /// From the first corner to the others, by axis.
     fn sides(&self) -> [[f32x16<S>; 2]; 2];
     /// The depth, its two slopes, and the inverse of twice the area.
     fn depth_and_area(&self) -> [f32x16<S>; 4];
-    /// See [`Group`].
-    ///
-    /// # Safety
-    /// The vertices must have this group.
-    unsafe fn group(&self, index: usize) -> [[f32x16<S>; 4]; 3];
-    /// True only if every w is 1, so that perspective changes no bit.
-    fn are_flat(&self) -> bool;
+    /// The vertices' first word. It may be `None` if that is 1 in all, since perspective then changes no bit.
+    fn inverse_w(&self) -> Option<Slopes<f32x16<S>>>;
+    /// Stores what `value` makes of each of these words.
+    fn store_words(&self, words: Range<usize>, rows: &mut [Lanes], value: impl Fn(Slopes<f32x16<S>>) -> f32x16<S>);
 
-    /// `at` is from the first corner, and `inverse_w` is the first word of the first group.
+    /// The weights of the second and the third corner at some subpixels from the first.
     #[inline(always)]
-    fn weights(&self, [x, y]: [f32x16<S>; 2], inverse_w: [f32x16<S>; 3]) -> Weights<S> {
+    fn weights(&self, [x, y]: [f32x16<S>; 2]) -> [f32x16<S>; 2] {
         let ([dx, dy], [.., inverse_area]) = (self.sides(), self.depth_and_area());
-        let linear = [
-            x.mul_add_precise(dy[1], -(y * dx[1])) * inverse_area,
-            y.mul_add_precise(dx[0], -(x * dy[0])) * inverse_area,
-        ];
-        if self.are_flat() {
-            return Weights { linear, perspective: linear, inverse_w: inverse_w[0] };
+        [x.mul_add_precise(dy[1], -(y * dx[1])) * inverse_area, y.mul_add_precise(dx[0], -(x * dy[0])) * inverse_area]
+    }
+
+    /// `offsets` says that the span's place is not the pixel's centre.
+    #[inline(always)]
+    fn interpolate(&self, span: &Span, offsets: bool, batch: &Batch, rows: &mut [Lanes]) {
+        if span.interpolation == Interpolation::Flat {
+            return self.store_words(
+                span.words.clone(),
+                rows,
+                #[inline(always)]
+                |[first, ..]| first,
+            );
         }
-        let interpolated = mix(inverse_w, linear);
-        let w = 1.0 / interpolated;
-        let perspective = each!(side in 2 => linear[side] * (inverse_w[0] + inverse_w[side + 1]) * w);
-        Weights { linear, perspective, inverse_w: interpolated }
+        let [_, mut at] = self.place(batch);
+        if offsets {
+            let offset = offset_in_pixel(at[0].simd, batch, span.sampling);
+            at = each!(axis in 2 => at[axis] + offset[axis]);
+        }
+        let mut weights = self.weights(at);
+        if let (Interpolation::Perspective, Some(inverse_w)) = (span.interpolation, self.inverse_w()) {
+            let w = 1.0 / mix(inverse_w, weights);
+            weights = each!(side in 2 => weights[side] * (inverse_w[0] + inverse_w[side + 1]) * w);
+        }
+        self.store_words(
+            span.words.clone(),
+            rows,
+            #[inline(always)]
+            |slopes| mix(slopes, weights),
+        );
+    }
+
+    /// A built-in input that is a float.
+    #[inline(always)]
+    fn builtin(&self, builtin: Builtin, component: u8, multisampled: bool, batch: &Batch) -> f32x16<S> {
+        let ([pixel, centre], axis) = (self.place(batch), usize::from(component % 2));
+        let offset = offset_in_pixel(pixel[0].simd, batch, Sampling::Center);
+        let in_pixel = offset[axis] * (1.0 / SUBPIXELS as f32) + 0.5;
+        match (builtin, component, self.inverse_w()) {
+            (Builtin::SamplePosition, ..) => in_pixel,
+            // A point's triangles start at its top left. They are its halves, or one that is twice as wide.
+            (Builtin::PointCoord, ..) => {
+                (centre[axis] + offset[axis]) * (self.depth_and_area()[3].sqrt() * if multisampled { 1.0 } else { 2.0 })
+            }
+            (_, 0 | 1, _) => pixel[axis] + in_pixel,
+            (_, 2, _) => {
+                let [depth, x_slope, y_slope, _] = self.depth_and_area();
+                depth_at([depth, x_slope, y_slope], each!(axis in 2 => centre[axis] + offset[axis]))
+            }
+            (.., Some(inverse_w)) => mix(inverse_w, self.weights(centre)),
+            (.., None) => f32x16::splat(in_pixel.simd, 1.0),
+        }
     }
 }
 
@@ -82,34 +118,46 @@ fn first_group(drawing: &Drawing, triangle: &Triangle, corner: usize) -> *const 
 struct One<'a, S> {
     simd: S,
     triangle: &'a Triangle,
+    origin: [i32; 2],
     sides: [[f32; 2]; 2],
-    groups: &'a [Group],
-    flat: bool,
+    slopes: Slopes<&'a [f32]>,
+    inverse_w: Option<Slopes<f32>>,
 }
 
 impl<'a, S: Simd> One<'a, S> {
     /// # Safety
-    /// The vertices must have as many groups as `groups`.
+    /// The vertices must have as many groups as `slopes`.
     #[inline(always)]
-    unsafe fn new(simd: S, drawing: &Drawing, triangle: &'a Triangle, groups: &'a mut [Group]) -> Self {
-        for (index, group) in groups.iter_mut().enumerate() {
+    unsafe fn new(
+        simd: S,
+        drawing: &Drawing,
+        triangle: &'a Triangle,
+        origin: [i32; 2],
+        slopes: &'a mut Slopes<Vec<[f32; 4]>>,
+    ) -> Self {
+        let (groups, [a, b, c]) = (each!(corner in 3 => first_group(drawing, triangle, corner)), slopes);
+        for (index, ((a, b), c)) in a.iter_mut().zip(&mut *b).zip(&mut *c).enumerate() {
             // SAFETY: passed on to the caller.
-            let [first, second, third] = each!(corner in 3 => unsafe {
-                f32x4::load_array_ref(simd, &*first_group(drawing, triangle, corner).byte_add(index * GROUP_STRIDE).cast())
-            });
-            *group = [first.to_array(), (second - first).to_array(), (third - first).to_array()];
+            let [first, second, third] = each!(corner in 3 => f32x4::load_array_ref(simd, unsafe { &*groups[corner].byte_add(index * GROUP_STRIDE).cast() }));
+            (*a, *b, *c) = (first.to_array(), (second - first).to_array(), (third - first).to_array());
         }
-        let corners = triangle.corners;
+        let (corners, slopes) = (triangle.corners, [a.as_flattened(), b.as_flattened(), c.as_flattened()]);
         let sides = each!(axis in 2 => each!(side in 2 => (corners[side + 1][axis] - corners[0][axis]) as f32));
-        let flat = groups.first().is_some_and(|group| each!(kind in 3 => group[kind][0]) == [1.0, 0.0, 0.0]);
-        One { simd, triangle, sides, groups, flat }
+        let inverse_w = each!(kind in 3 => slopes[kind].first().copied().unwrap_or(0.0));
+        One { simd, triangle, origin, sides, slopes, inverse_w: Some(inverse_w).filter(|&w| w != [1.0, 0.0, 0.0]) }
     }
 }
 
 impl<S: Simd> Triangles<S> for One<'_, S> {
     #[inline(always)]
-    fn corner(&self) -> [i32x16<S>; 2] {
-        each!(axis in 2 => i32x16::splat(self.simd, self.triangle.corners[0][axis]))
+    fn place(&self, batch: &Batch) -> [[f32x16<S>; 2]; 2] {
+        let (block, across) = (i32::from(batch.block()), BLOCKS_ACROSS as i32);
+        let first = [self.origin[0] + block % across * 4, self.origin[1] + block / across * 4];
+        let lanes = each!(axis in 2 => [LANE_X, LANE_Y][axis].ints(self.simd));
+        [
+            each!(axis in 2 => (lanes[axis] + first[axis]).to_float()),
+            each!(axis in 2 => (lanes[axis] * SUBPIXELS + (first[axis] * SUBPIXELS - self.triangle.corners[0][axis])).to_float()),
+        ]
     }
 
     #[inline(always)]
@@ -124,68 +172,95 @@ impl<S: Simd> Triangles<S> for One<'_, S> {
     }
 
     #[inline(always)]
-    unsafe fn group(&self, index: usize) -> [[f32x16<S>; 4]; 3] {
-        each!(kind in 3 => each!(word in 4 => f32x16::splat(self.simd, self.groups[index][kind][word])))
+    fn inverse_w(&self) -> Option<Slopes<f32x16<S>>> {
+        let slopes = self.inverse_w?;
+        Some(each!(kind in 3 => f32x16::splat(self.simd, slopes[kind])))
     }
 
     #[inline(always)]
-    fn are_flat(&self) -> bool {
-        self.flat
+    fn store_words(&self, words: Range<usize>, rows: &mut [Lanes], value: impl Fn(Slopes<f32x16<S>>) -> f32x16<S>) {
+        let [a, b, c] = each!(kind in 3 => &self.slopes[kind][words.clone()]);
+        for (index, row) in rows[1..][words].iter_mut().enumerate() {
+            row.store(value(each!(kind in 3 => f32x16::splat(self.simd, [a, b, c][kind][index]))));
+        }
     }
 }
 
 /// A triangle for each quad.
 struct Four<S: Simd> {
-    /// The first three records of the triangles.
-    records: [[u32x16<S>; 4]; 3],
+    origin: [i32; 2],
+    /// The first three records of each quad's triangle.
+    records: [u32x16<S>; 3],
     /// The first group of each corner.
     vertices: [Records; 3],
+    groups: usize,
 }
 
 impl<S: Simd> Four<S> {
+    /// # Safety
+    /// The vertices must have this many groups.
     #[inline(always)]
-    fn new(simd: S, drawing: &Drawing, triangles: [&Triangle; 4]) -> Self {
+    unsafe fn new(simd: S, drawing: &Drawing, triangles: [&Triangle; 4], origin: [i32; 2], groups: usize) -> Self {
         Four {
+            origin,
             // SAFETY: a triangle is four records.
             records: each!(record in 3 => unsafe {
-                spread(simd, each!(quad in 4 => std::ptr::from_ref(triangles[quad]).cast::<[u32; 4]>().add(record)))
+                load_quads(simd, each!(quad in 4 => std::ptr::from_ref(triangles[quad]).cast::<[u32; 4]>().add(record)))
             }),
             vertices: each!(corner in 3 => each!(quad in 4 => first_group(drawing, triangles[quad], corner))),
+            groups,
         }
+    }
+
+    /// Each quad has the four words of its triangle's group.
+    #[inline(always)]
+    fn group(&self, index: usize) -> Slopes<f32x16<S>> {
+        assert!(index < self.groups);
+        let records = each!(corner in 3 => each!(quad in 4 => self.vertices[corner][quad].wrapping_byte_add(index * GROUP_STRIDE)));
+        // SAFETY: the vertices have this group.
+        let [first, second, third] =
+            each!(corner in 3 => unsafe { load_quads(self.records[0].simd, records[corner]) }.bitcast::<f32x16<S>>());
+        [first, second - first, third - first]
+    }
+
+    /// A coordinate of a corner, in subpixels.
+    #[inline(always)]
+    fn corner(&self, corner: usize, axis: usize) -> i32x16<S> {
+        quad_broadcast(self.records[corner / 2], (corner % 2 * 2 + axis) as u8).bitcast()
     }
 }
 
 impl<S: Simd> Triangles<S> for Four<S> {
     #[inline(always)]
-    fn corner(&self) -> [i32x16<S>; 2] {
-        each!(axis in 2 => self.records[0][axis].bitcast())
+    fn place(&self, batch: &Batch) -> [[f32x16<S>; 2]; 2] {
+        let [x, y] = batch.pixels(self.records[0].simd, self.origin);
+        [[x.to_float(), y.to_float()], each!(axis in 2 => ([x, y][axis] * SUBPIXELS - self.corner(0, axis)).to_float())]
     }
 
     #[inline(always)]
     fn sides(&self) -> [[f32x16<S>; 2]; 2] {
-        let [[x0, y0, x1, y1], [x2, y2, ..], _] = self.records;
-        let (first, others) = ([x0, y0], [[x1, x2], [y1, y2]]);
-        each!(axis in 2 => each!(side in 2 => (others[axis][side] - first[axis]).bitcast::<i32x16<S>>().to_float()))
+        each!(axis in 2 => each!(side in 2 => (self.corner(side + 1, axis) - self.corner(0, axis)).to_float()))
     }
 
     #[inline(always)]
     fn depth_and_area(&self) -> [f32x16<S>; 4] {
-        each!(word in 4 => self.records[2][word].bitcast())
+        each!(word in 4 => quad_broadcast(self.records[2], word as u8).bitcast())
     }
 
     #[inline(always)]
-    unsafe fn group(&self, index: usize) -> [[f32x16<S>; 4]; 3] {
-        let simd = self.records[0][0].simd;
-        let records = each!(corner in 3 => each!(quad in 4 => self.vertices[corner][quad].wrapping_byte_add(index * GROUP_STRIDE)));
-        // SAFETY: passed on to the caller.
-        let [first, second, third] =
-            each!(corner in 3 => unsafe { load_quads(simd, records[corner]) }.bitcast::<f32x16<S>>());
-        each!(kind in 3 => each!(word in 4 => quad_broadcast([first, second - first, third - first][kind], word as u8)))
+    fn inverse_w(&self) -> Option<Slopes<f32x16<S>>> {
+        let group = if self.groups > 0 { self.group(0) } else { return None };
+        Some(each!(kind in 3 => quad_broadcast(group[kind], 0)))
     }
 
     #[inline(always)]
-    fn are_flat(&self) -> bool {
-        false
+    fn store_words(&self, words: Range<usize>, rows: &mut [Lanes], value: impl Fn(Slopes<f32x16<S>>) -> f32x16<S>) {
+        for index in words.start / 4..words.end.div_ceil(4) {
+            let (group, rows) = (self.group(index), &mut rows[1 + 4 * index..][..4]);
+            let _ = each!(word in 4 => if index + word > 0 && 4 * index + word < words.end {
+                rows[word].store(value(each!(kind in 3 => quad_broadcast(group[kind], word as u8))));
+            });
+        }
     }
 }
 
@@ -215,132 +290,92 @@ fn offset_in_pixel<S: Simd>(simd: S, batch: &Batch, sampling: Sampling) -> [f32x
 impl Tile<'_> {
     pub(super) fn interpolate(&mut self, drawing: &Drawing, stage: &FragmentStage, list: &[Batch], rows: &mut [Lanes]) {
         let (stride, needs_helpers) = (stage.rows.count(), stage.info.derivatives || stage.info.subgroups);
-        for (batch, rows) in list.iter().zip(rows.chunks_mut(stride)) {
+        for (index, batch) in list.iter().enumerate() {
             let covered = covered_lanes(batch.coverage);
             let running = if needs_helpers { 0xf * super::shade::used_quads(covered) } else { covered };
-            BatchHeader { running, covered, resume: 0 }.write(&mut rows[0].0);
+            BatchHeader { running, covered, resume: 0 }.write(&mut rows[index * stride].0);
         }
-        if stage.rows.groups.is_empty() && stage.rows.builtins.is_empty() {
+        let (groups, builtins) = (stage.rows.groups.len(), &stage.rows.builtins[..]);
+        if groups == 0 && builtins.is_empty() {
             return;
         }
-        let mut groups = std::mem::take(&mut self.batches.groups);
-        groups.resize(stage.rows.groups.len(), Group::default());
+        let Scratch { spans, slopes } = &mut self.batches.interpolation;
+        let (origin, layer, multisampled) = (self.origin, self.layer, drawing.setup.samples > 1);
         dispatch!(self.cpu, simd => {
+            macro_rules! fill {
+                ($triangles:expr, $range:expr) => {{
+                    let (triangles, batches, rows) = ($triangles, &list[$range], &mut rows[$range.start * stride..]);
+                    for span in &*spans {
+                        let offsets = multisampled && span.sampling != Sampling::Center;
+                        for (index, batch) in batches.iter().enumerate() {
+                            triangles.interpolate(span, offsets, batch, &mut rows[index * stride..]);
+                        }
+                    }
+                    for &(builtin, component, row) in builtins {
+                        for (index, batch) in batches.iter().enumerate() {
+                            rows[index * stride + row] = match builtin {
+                                Builtin::FragCoord | Builtin::PointCoord | Builtin::SamplePosition => {
+                                    Lanes::of(triangles.builtin(builtin, component, multisampled, batch))
+                                }
+                                _ => integer_builtin(builtin, drawing, layer, batch),
+                            };
+                        }
+                    }
+                }};
+            }
             let mut next = 0;
             while let Some(first) = list.get(next) {
-                if !first.whole {
-                    let triangles = Four::new(simd, drawing, each!(quad in 4 => drawing.triangle(first.triangles[quad])));
-                    self.fill(&triangles, self.quad_pixels(simd, first), drawing, stage, first, &mut rows[next * stride..]);
-                    next += 1;
-                    continue;
-                }
-                // SAFETY: the geometry stored these groups for the vertices of this draw's triangles.
-                let triangle = unsafe { One::new(simd, drawing, drawing.triangle(first.triangles[0]), &mut groups) };
-                while let Some(batch) = list.get(next).filter(|batch| batch.whole && batch.triangles[0] == first.triangles[0]) {
-                    self.fill(&triangle, self.block_pixels(simd, batch), drawing, stage, batch, &mut rows[next * stride..]);
-                    next += 1;
-                }
-            }
-        });
-        self.batches.groups = groups;
-    }
-
-    /// The column and row in the framebuffer of each lane of a whole batch.
-    #[inline(always)]
-    fn block_pixels<S: Simd>(&self, simd: S, batch: &Batch) -> [i32x16<S>; 2] {
-        let (block, across) = (i32::from(batch.block()), BLOCKS_ACROSS as i32);
-        [
-            LANE_X.ints(simd) + (self.origin[0] + block % across * 4),
-            LANE_Y.ints(simd) + (self.origin[1] + block / across * 4),
-        ]
-    }
-
-    /// The same for a batch of single quads.
-    #[inline(always)]
-    fn quad_pixels<S: Simd>(&self, simd: S, batch: &Batch) -> [i32x16<S>; 2] {
-        let across = BLOCKS_ACROSS as i32;
-        let [a, b, c, d] = each!(quad in 4 => i32x4::splat(simd, batch.quads[quad].into()));
-        let quads = a.combine(b).combine(c.combine(d));
-        let x = (quads & (4 * across - 4)) + ((quads & 1) << 1) + (LANE_X.ints(simd) & 1);
-        let y = ((quads >> across.ilog2()) & !3) + (quads & 2) + (LANE_Y.ints(simd) & 1);
-        [x + self.origin[0], y + self.origin[1]]
-    }
-
-    #[inline(always)]
-    fn fill<S: Simd>(
-        &self,
-        triangles: &impl Triangles<S>,
-        pixels: [i32x16<S>; 2],
-        drawing: &Drawing,
-        stage: &FragmentStage,
-        batch: &Batch,
-        rows: &mut [Lanes],
-    ) {
-        let (simd, corner) = (pixels[0].simd, triangles.corner());
-        let centre: [f32x16<S>; 2] = each!(axis in 2 => (pixels[axis] * SUBPIXELS - corner[axis]).to_float());
-        // Groups that are sampled alike follow each other.
-        let mut index = 0;
-        while let Some(first) = stage.rows.groups.get(index) {
-            let mut at = centre;
-            if drawing.setup.samples > 1 && first.sampling != Sampling::Center {
-                let offset = offset_in_pixel(simd, batch, first.sampling);
-                at = each!(axis in 2 => centre[axis] + offset[axis]);
-            }
-            // SAFETY: the geometry stored these groups for the vertices of this draw's triangles.
-            let weights = triangles.weights(at, each!(kind in 3 => unsafe { triangles.group(0) }[kind][0]));
-            if index == 0 {
-                rows[1].store(weights.inverse_w);
-            }
-            let chosen =
-                if first.interpolation == Interpolation::Linear { weights.linear } else { weights.perspective };
-            let kind = (first.sampling, first.interpolation);
-            while let Some(group) =
-                stage.rows.groups.get(index).filter(|group| (group.sampling, group.interpolation) == kind)
-            {
-                // SAFETY: as above.
-                let (values, rows) = (unsafe { triangles.group(index) }, &mut rows[1 + 4 * index..][..4]);
-                if group.interpolation == Interpolation::Flat {
-                    let _ = each!(word in 4 => rows[word].store(values[0][word]));
+                let mut end = next + 1;
+                if first.whole {
+                    while list.get(end).is_some_and(|batch| batch.whole && batch.triangles[0] == first.triangles[0]) {
+                        end += 1;
+                    }
+                    // SAFETY: the geometry stored the stage's groups for the vertices of this draw's triangles.
+                    fill!(unsafe { One::new(simd, drawing, drawing.triangle(first.triangles[0]), origin, slopes) }, next..end);
                 } else {
-                    let _ = each!(word in 4 => if word < group.ports.len() && index + word > 0 {
-                        rows[word].store(mix(each!(kind in 3 => values[kind][word]), chosen));
-                    });
+                    let triangles = each!(quad in 4 => drawing.triangle(first.triangles[quad]));
+                    // SAFETY: as above.
+                    fill!(unsafe { Four::new(simd, drawing, triangles, origin, groups) }, next..next + 1);
                 }
-                index += 1;
+                next = end;
+            }
+        })
+    }
+}
+
+impl Scratch {
+    /// Must be called before a stage's batches are interpolated.
+    pub fn prepare(&mut self, stage: &FragmentStage) {
+        self.spans.clear();
+        for (index, group) in stage.rows.groups.iter().enumerate() {
+            // The first word is 1/w, which no shader reads from its row.
+            let words = (4 * index).max(1)..4 * index + group.ports.len();
+            match self.spans.last_mut() {
+                Some(span) if (span.sampling, span.interpolation) == (group.sampling, group.interpolation) => {
+                    span.words.end = words.end
+                }
+                _ if words.is_empty() => {}
+                _ => self.spans.push(Span { sampling: group.sampling, interpolation: group.interpolation, words }),
             }
         }
-        for &(builtin, component, row) in &stage.rows.builtins {
-            let axis = usize::from(component % 2);
-            let offset = offset_in_pixel(simd, batch, Sampling::Center);
-            let in_pixel = offset[axis] * (1.0 / SUBPIXELS as f32) + 0.5;
-            rows[row] = match (builtin, component) {
-                (Builtin::FragCoord, 0 | 1) => Lanes::of(pixels[axis].to_float::<f32x16<S>>() + in_pixel),
-                (Builtin::FragCoord, 2) => {
-                    let [depth, x_slope, y_slope, _] = triangles.depth_and_area();
-                    Lanes::of(depth_at([depth, x_slope, y_slope], each!(axis in 2 => centre[axis] + offset[axis])))
-                }
-                (Builtin::FragCoord, _) => rows[1],
-                (Builtin::SamplePosition, _) => Lanes::of(in_pixel),
-                _ => self.integer_builtin(builtin, drawing, batch),
-            };
-        }
+        self.slopes.iter_mut().for_each(|slopes| slopes.resize(stage.rows.groups.len(), [0.0; 4]));
     }
+}
 
-    fn integer_builtin(&self, builtin: Builtin, drawing: &Drawing, batch: &Batch) -> Lanes {
-        let by_triangle = |value: &dyn Fn(u32) -> u32| {
-            let values = batch.triangles.map(value);
-            Lanes(std::array::from_fn(|lane| values[lane / 4]))
-        };
-        match builtin {
-            Builtin::FrontFacing => by_triangle(&|index| u32::from(!drawing.triangle(index).faces_back())),
-            Builtin::PrimitiveId => by_triangle(&|index| drawing.chunk.primitive_ids[index as usize]),
-            Builtin::SampleId => Lanes::splat(batch.sample.unwrap_or(0).into()),
-            Builtin::SampleMask => Lanes(std::array::from_fn(|lane| {
-                (0..MAX_SAMPLES).map(|sample| (sample_lanes(batch.coverage, sample) >> lane & 1) << sample).sum()
-            })),
-            Builtin::Layer => Lanes::splat(self.layer),
-            Builtin::ViewportIndex => Lanes::splat(drawing.viewport_index as u32),
-            _ => Lanes::ZERO,
-        }
+fn integer_builtin(builtin: Builtin, drawing: &Drawing, layer: u32, batch: &Batch) -> Lanes {
+    let by_triangle = |value: &dyn Fn(u32) -> u32| {
+        let values = batch.triangles.map(value);
+        Lanes(std::array::from_fn(|lane| values[lane / 4]))
+    };
+    match builtin {
+        Builtin::FrontFacing => by_triangle(&|index| u32::from(!drawing.triangle(index).faces_back())),
+        Builtin::PrimitiveId => by_triangle(&|index| drawing.chunk.primitive_ids[index as usize]),
+        Builtin::SampleId => Lanes::splat(batch.sample.unwrap_or(0).into()),
+        Builtin::SampleMask => Lanes(std::array::from_fn(|lane| {
+            (0..MAX_SAMPLES).map(|sample| (sample_lanes(batch.coverage, sample) >> lane & 1) << sample).sum()
+        })),
+        Builtin::Layer => Lanes::splat(layer),
+        Builtin::ViewportIndex => Lanes::splat(drawing.viewport_index as u32),
+        _ => Lanes::ZERO,
     }
 }

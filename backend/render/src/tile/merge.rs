@@ -117,7 +117,11 @@ fn store<S: Simd>(plane: &mut Plane, batch: &Batch, lanes: u32, words: u32x16<S>
     let simd = words.simd;
     if batch.whole {
         let block = &mut plane[usize::from(batch.block())];
-        return block.store(mask32x16::from_bitmask(simd, lanes.into()).select(words, block.uints(simd)));
+        return block.store(if lanes == 0xffff {
+            words
+        } else {
+            mask32x16::from_bitmask(simd, lanes.into()).select(words, block.uints(simd))
+        });
     }
     // One after another, since two triangles may share a quad.
     let (new, masks) = (Lanes::of(words), Lanes::of(mask32x16::from_bitmask(simd, lanes.into()).to_vector()));
@@ -139,7 +143,10 @@ impl ColorOutput {
             _ => (format, [0, 1, 2, 3]),
         };
         let blends = |blend: &Blend| {
-            state.blend_enable[attachment] && !state.logic_op_enable && !info.is_integer() && [blend.color, blend.alpha] != [REPLACE; 2]
+            state.blend_enable[attachment]
+                && !state.logic_op_enable
+                && !info.is_integer()
+                && [blend.color, blend.alpha] != [REPLACE; 2]
         };
         let [low, high] = blending_range(info).unwrap_or([f32::NEG_INFINITY, f32::INFINITY]);
         let blend = Some(state.blend[attachment]).filter(blends);
@@ -153,8 +160,10 @@ impl ColorOutput {
             blend,
             alpha_blend: blend.filter(|_| format == Format::R8G8B8A8Unorm && written == all).and_then(AlphaBlend::new),
             constant: order.map(|channel| state.blend_constants[channel].clamp(low, high)),
-            logic: Some(state.logic_op)
-                .filter(|_| state.logic_op_enable && !matches!(info.numeric, Numeric::Float | Numeric::SharedExponent | Numeric::Srgb)),
+            logic: Some(state.logic_op).filter(|_| {
+                state.logic_op_enable
+                    && !matches!(info.numeric, Numeric::Float | Numeric::SharedExponent | Numeric::Srgb)
+            }),
             write_mask: (written != all).then_some(written),
         })
     }
@@ -174,23 +183,23 @@ impl ColorOutput {
 
     /// Each batch has `stride` rows.
     pub(super) fn merge(&self, cpu: Cpu, buffer: &mut Buffer, list: &[Batch], rows: &[Lanes], stride: usize) {
-        let batches = Shaded { list, rows, stride };
+        let batches = Shaded { list, rows, stride, channels: self.rows };
         macro_rules! with {
-            ($words:expr, $replaces:expr, |$simd:ident, $rows:ident, $old:pat_param| $new:expr) => {
-                dispatch!(cpu, $simd => batches.write($simd, buffer, $words, $replaces, #[inline(always)] |$rows, $old| $new))
+            ($words:expr, $replaces:expr, |$simd:ident, $rows:pat_param, $color:ident, $old:pat_param| $new:expr) => {
+                dispatch!(cpu, $simd => batches.write($simd, buffer, $words, $replaces, #[inline(always)] |$rows, $color, $old| $new))
             };
             ($codec:expr) => {{
                 let codec = $codec;
                 match self.replaces() {
-                    true => with!(codec.info().words(), true, |simd, rows, _| {
-                        codec.encode(simd, each!(channel in 4 => rows[self.rows[channel]].uints(simd)))
+                    true => with!(codec.info().words(), true, |simd, _, color, _| {
+                        codec.encode(simd, each!(channel in 4 => color[channel].uints(simd)))
                     }),
-                    false => with!(codec.info().words(), false, |simd, rows, old| self.combine(simd, codec, rows, old)),
+                    false => with!(codec.info().words(), false, |simd, rows, color, old| self.combine(simd, codec, rows, color, old)),
                 }
             }};
         }
         if let Some(blend) = self.alpha_blend {
-            return with!(1, false, |simd, rows, old| [blend.apply(each!(channel in 4 => &rows[self.rows[channel]]), old[0]); 4]);
+            return with!(1, false, |simd, _, color, old| [blend.apply(color, old[0]); 4]);
         }
         match self.format {
             Format::R8G8B8A8Unorm => with!(Known::<{ Format::R8G8B8A8Unorm as u32 }>),
@@ -201,8 +210,15 @@ impl ColorOutput {
     }
 
     #[inline(always)]
-    fn combine<S: Simd>(&self, simd: S, codec: impl Codec, rows: &[Lanes], old: Words<S>) -> Words<S> {
-        let mut color = each!(channel in 4 => rows[self.rows[channel]].uints(simd));
+    fn combine<S: Simd>(
+        &self,
+        simd: S,
+        codec: impl Codec,
+        rows: &[Lanes],
+        color: [&Lanes; 4],
+        old: Words<S>,
+    ) -> Words<S> {
+        let mut color = each!(channel in 4 => color[channel].uints(simd));
         if let Some(blend) = self.blend {
             let [source, second]: [Color<S>; 2] = each!(kind in 2 => each!(channel in 4 => {
                 let value = rows[[self.rows, self.second_rows.unwrap_or(self.rows)][kind][channel]].floats(simd);
@@ -238,10 +254,13 @@ struct Shaded<'a> {
     list: &'a [Batch],
     rows: &'a [Lanes],
     stride: usize,
+    /// The rows of the colour.
+    channels: [usize; 4],
 }
 
 impl Shaded<'_> {
-    /// `combine` makes a pixel's `words` of a batch's rows and the old words, which it does not get if it `replaces` them.
+    /// `combine` makes a pixel's `words` of a batch's rows, its colour and the old words, which it does not get if it
+    /// `replaces` them.
     #[inline(always)]
     fn write<S: Simd>(
         self,
@@ -249,29 +268,44 @@ impl Shaded<'_> {
         buffer: &mut Buffer,
         words: usize,
         replaces: bool,
-        combine: impl Fn(&[Lanes], Words<S>) -> Words<S>,
+        combine: impl Fn(&[Lanes], [&Lanes; 4], Words<S>) -> Words<S>,
     ) {
-        let (zero, mut rest) = (u32x16::splat(simd, 0), self.rows);
-        for batch in self.list {
-            let Some(rows) = rest.split_off(..self.stride) else { return };
-            let samples = if buffer.samples == 1 { 1 } else { samples_to_write(buffer, batch, replaces) };
-            let replacement = if replaces { Some(combine(rows, [zero; 4])) } else { None };
-            for sample in 0..samples {
-                let lanes = sample_lanes(batch.coverage, sample);
-                let planes = &mut buffer.planes[sample * words..][..words];
-                let new = match replacement {
-                    Some(new) => new,
-                    None if lanes == 0 => continue,
-                    None => combine(
-                        rows,
-                        each!(word in 4 => if word < words { load(simd, &mut planes[word], batch) } else { zero }),
-                    ),
-                };
-                let _ = each!(word in 4 => if word < words {
-                    store(&mut planes[word], batch, lanes, new[word]);
-                });
-            }
+        let (zero, Shaded { list, rows: mut rest, stride, channels }) = (u32x16::splat(simd, 0), self);
+        // This spares the checks in the loops.
+        assert!(channels[0] < stride && channels[1] < stride && channels[2] < stride && channels[3] < stride);
+        macro_rules! each_batch {
+            (|$batch:ident, $put:ident| $body:block) => {
+                for $batch in list {
+                    let Some(rows) = rest.split_off(..stride) else { return };
+                    let color = each!(channel in 4 => &rows[channels[channel]]);
+                    let replacement = if replaces { combine(rows, color, [zero; 4]) } else { [zero; 4] };
+                    macro_rules! $put {
+                        ($planes:expr, $lanes:expr) => {{
+                            let mut new = replacement;
+                            if !replaces {
+                                let old = each!(word in 4 => if word < words { load(simd, &mut $planes[word], $batch) } else { zero });
+                                new = combine(rows, color, old);
+                            }
+                            let _ = each!(word in 4 => if word < words { store(&mut $planes[word], $batch, $lanes, new[word]) });
+                        }};
+                    }
+                    $body
+                }
+            };
         }
+        if buffer.samples == 1 {
+            let planes = &mut buffer.planes[..words];
+            return each_batch!(|batch, put| { put!(planes, batch.coverage as u32) });
+        }
+        each_batch!(|batch, put| {
+            for sample in 0..samples_to_write(buffer, batch, replaces) {
+                let (planes, lanes) =
+                    (&mut buffer.planes[sample * words..][..words], sample_lanes(batch.coverage, sample));
+                if replaces || lanes != 0 {
+                    put!(planes, lanes);
+                }
+            }
+        })
     }
 }
 

@@ -1,12 +1,15 @@
 //! Packs fragments into batches, and takes those through the shader to the attachments.
 
 use cranepipe_jit::BatchHeader;
-use cranepipe_texel::dispatch;
 use cranepipe_texel::simd::*;
+use cranepipe_texel::{dispatch, each};
 
 use super::depth_stencil::{DepthPlane, Samples, Tests};
-use super::interpolate::Group;
-use super::{BLOCKS, Coverage, Drawing, EVERY_SAMPLE, Fragments, SAMPLE_OFFSETS, Tile, covered_lanes, sample_lanes};
+use super::interpolate;
+use super::{
+    BLOCKS, BLOCKS_ACROSS, Coverage, Drawing, EVERY_SAMPLE, Fragments, LANE_X, LANE_Y, SAMPLE_OFFSETS, Tile,
+    covered_lanes, sample_lanes,
+};
 use crate::pass::setup::Shading;
 use crate::pipeline::FragmentStage;
 use crate::pipeline::rows::Rows;
@@ -24,7 +27,7 @@ pub struct Batch {
     /// For each quad: its triangle, and its place as 4 times its block plus its place in there.
     pub triangles: [u32; 4],
     pub quads: [u16; 4],
-    /// It is one block of one triangle, and only the first of each array counts.
+    /// It is one block of one triangle, so each array only repeats or counts on from its first.
     pub whole: bool,
     /// The only sample that it is for, when each is shaded alone.
     pub sample: Option<u8>,
@@ -35,13 +38,24 @@ impl Batch {
     pub fn block(&self) -> u8 {
         (self.quads[0] / 4) as u8
     }
+
+    /// The column and row in the framebuffer of each lane, in a tile at `origin`.
+    #[inline(always)]
+    pub fn pixels<S: Simd>(&self, simd: S, origin: [i32; 2]) -> [i32x16<S>; 2] {
+        let across = BLOCKS_ACROSS as i32;
+        let [a, b, c, d] = each!(quad in 4 => fearless_simd::i32x4::splat(simd, self.quads[quad].into()));
+        let quads = a.combine(b).combine(c.combine(d));
+        [
+            (quads & (4 * across - 4)) + ((quads & 1) << 1) + ((LANE_X.ints(simd) & 1) + origin[0]),
+            ((quads >> across.ilog2()) & !3) + (quads & 2) + ((LANE_Y.ints(simd) & 1) + origin[1]),
+        ]
+    }
 }
 
 pub struct Batches {
     list: Vec<Batch>,
     rows: Vec<Lanes>,
-    /// Those of the triangle that is being interpolated.
-    pub groups: Vec<Group>,
+    pub interpolation: interpolate::Scratch,
     /// For each block, the number of the last batch that has some of it, and what that has.
     latest: [(u64, Coverage); BLOCKS],
     /// The number of the first batch in `list`. Numbers only grow.
@@ -50,7 +64,13 @@ pub struct Batches {
 
 impl Default for Batches {
     fn default() -> Batches {
-        Batches { list: Vec::new(), rows: Vec::new(), groups: Vec::new(), latest: [(0, 0); BLOCKS], first_number: 1 }
+        Batches {
+            list: Vec::new(),
+            rows: Vec::new(),
+            interpolation: Default::default(),
+            latest: [(0, 0); BLOCKS],
+            first_number: 1,
+        }
     }
 }
 
@@ -79,6 +99,7 @@ impl Tile<'_> {
                 queued.values,
             )
         };
+        self.batches.interpolation.prepare(stage);
         let per_call = (CALL_ROWS / stage.rows.count()).max(4);
         let packs = drawing.shading != Shading::BeforeTests && !setup.per_sample;
         // The visible fragments of an opaque draw do not overlap, so their order does not matter.
@@ -89,7 +110,13 @@ impl Tile<'_> {
             let Batches { list, latest, first_number, .. } = &mut *self.batches;
             let quads = used_quads(covered_lanes(coverage));
             let (first_quad, latest) = (4 * u16::from(block), &mut latest[usize::from(block)]);
-            let whole = Batch { coverage, triangles: [triangle; 4], quads: [first_quad; 4], whole: true, sample: None };
+            let whole = Batch {
+                coverage,
+                triangles: [triangle; 4],
+                quads: each!(quad in 4 => first_quad + quad as u16),
+                whole: true,
+                sample: None,
+            };
             if setup.per_sample {
                 let samples = (0..setup.samples).map(|sample| Batch {
                     coverage: coverage & 0xffff << (16 * sample),

@@ -30,7 +30,7 @@ impl Tile<'_> {
         let Some([.., alpha]) = stage.rows.colors[0].filter(|_| is_float) else { return };
         for (batch, rows) in list.iter().zip(rows.chunks_exact_mut(stage.rows.count())) {
             let [xs, ys] = dispatch!(self.cpu, simd => {
-                let pixels = if batch.whole { self.pixels::<_, true>(simd, batch) } else { self.pixels::<_, false>(simd, batch) };
+                let pixels = batch.pixels(simd, self.origin);
                 each!(axis in 2 => pixels[axis].to_array())
             });
             for (quad, &index) in batch.triangles.iter().enumerate() {

@@ -131,7 +131,14 @@ impl Call<'_> {
 ///
 /// It takes the fields of a [`Call`], since passing one would keep it in memory throughout the caller.
 #[inline(never)]
-pub(super) unsafe fn anisotropic(cpu: Cpu, view: &View, sampler: &Sampler, operands: &mut Operands, request: Request, mask: u32) {
+pub(super) unsafe fn anisotropic(
+    cpu: Cpu,
+    view: &View,
+    sampler: &Sampler,
+    operands: &mut Operands,
+    request: Request,
+    mask: u32,
+) {
     let call = Call::general(view, sampler, request, mask);
     // SAFETY: passed on to the caller.
     dispatch!(cpu, simd => unsafe { anisotropic_at(simd, call, operands) });
