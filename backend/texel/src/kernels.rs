@@ -143,7 +143,7 @@ pub const fn is_byte_unorm(info: &FormatInfo) -> bool {
 }
 
 #[inline(always)]
-unsafe fn read<S: Simd>(simd: S, info: &FormatInfo, base: *const u8, offsets: &Lanes, out: &mut Texels) {
+pub unsafe fn read<S: Simd>(simd: S, info: &FormatInfo, base: *const u8, offsets: &Lanes, out: &mut Texels) {
     // SAFETY: passed on to the caller.
     store_decoded(info, unsafe { gather_texels(simd, info.bytes, base, offsets) }, out);
 }

@@ -12,13 +12,13 @@ use std::mem::MaybeUninit;
 use self::address::{Axis, WEIGHT_BITS, bilinear_weights, split_weight, straddle, to_texels, wrap};
 pub use self::address::{Footprint, WEIGHT_ONE};
 pub use self::lod::query_lod;
-use crate::kernels::filter_bytes;
+use crate::kernels::{filter_bytes, read};
 use crate::route::Path;
 use crate::simd::*;
 use crate::view::Level;
 use crate::{
-    AddressMode, Cpu, Filter, Format, Has, Kind, Numeric, Operands, Reduction, Request, Sampler, View, ViewKind,
-    dispatch, each,
+    AddressMode, Cpu, Filter, Format, FormatInfo, Has, Kind, Numeric, Operands, Reduction, Request, Sampler, View,
+    ViewKind, dispatch, each,
 };
 
 /// Which code serves a kind of view. A 1D image is a flat one with one row.
@@ -453,7 +453,15 @@ impl<'a> Call<'a> {
                 let reference = Lanes::of(self.reference(simd, operands));
                 (view.kernels.compare)(view, footprints, self.sampler.compare, &reference, &mut operands.texel[0]);
             } else if self.rgba8 {
-                filter_bytes(simd, const { Format::R8G8B8A8Unorm.info() }, view, footprints, &mut operands.texel);
+                const INFO: &FormatInfo = Format::R8G8B8A8Unorm.info();
+                match footprints {
+                    // Text and images that are drawn at their own size. Both ways give the same bits.
+                    [only] if only.is_on_centres(simd) => {
+                        let (base, offsets) = only.texel(view, 0, 0);
+                        read(simd, INFO, base, offsets, &mut operands.texel);
+                    }
+                    _ => filter_bytes(simd, INFO, view, footprints, &mut operands.texel),
+                }
             } else {
                 (view.kernels.filter)(view, footprints, &mut operands.texel);
             }

@@ -2,14 +2,15 @@
 //!
 //! A tile is 16x16 *blocks* of 4x4 pixels. A block's pixels are in the order of a batch's lanes, so that it is one
 //! vector. `raster` finds the samples that triangles cover, and `depth_stencil` those that pass the tests.
-//! These [`Fragments`] wait until the tile is done; then `visibility` drops the hidden ones, `shade` packs the rest into
-//! batches, `interpolate` fills in their inputs, and `merge` writes their colours.
+//! These [`Fragments`] wait until the tile is done; then `visibility` drops the hidden ones, `shade` and `pack` make batches of
+//! the rest, `interpolate` fills in their inputs, and `merge` writes their colours.
 
 mod blend;
 mod buffers;
 mod depth_stencil;
 mod interpolate;
 mod merge;
+mod pack;
 mod raster;
 mod rows;
 mod shade;
@@ -140,7 +141,10 @@ pub unsafe fn draw<'a>(
     for (chunk, mut entries) in bins {
         while let Some(&first) = entries.first() {
             let source = chunk.triangles[first as usize].source();
-            let same = entries.partition_point(|&entry| chunk.triangles[entry as usize].source() == source);
+            let is_same = |&entry: &u32| chunk.triangles[entry as usize].source() == source;
+            // Each look at a triangle is likely to miss the cache.
+            let all_same = chunk.sources.len() == 1 || entries.last().is_some_and(is_same);
+            let same = if all_same { entries.len() } else { entries.iter().take_while(|entry| is_same(entry)).count() };
             // SAFETY: passed on to the caller.
             unsafe { tile.draw_item(pass, chunk, source, &entries[..same]) };
             entries = &entries[same..];

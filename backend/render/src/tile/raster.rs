@@ -15,6 +15,9 @@ use crate::state::LineMode;
 /// An edge's value at the tile's origin is clamped to this. It changes by less across a tile, so no sign changes.
 const FAR: i64 = (1 << 30) - 1;
 
+/// How many triangles ahead their loads start.
+const PREFETCH_DISTANCE: usize = 4;
+
 /// Multiplies the bits of a row of blocks into four rows.
 const EVERY_ROW: u64 = 0x0001_0001_0001_0001;
 
@@ -139,6 +142,9 @@ impl<'a> Tile<'a> {
         while done < triangles.len() && !self.waiting.is_full() {
             let (index, triangle) = (triangles[done], drawing.triangle(triangles[done]));
             done += 1;
+            if let Some(&later) = triangles.get(done + PREFETCH_DISTANCE) {
+                prefetch(drawing.chunk.triangles.as_ptr().wrapping_add(later as usize).cast());
+            }
             let bounds = triangle.bounds().relative_to(self.origin).intersect(self.area);
             let edges = Edges::<S, SAMPLES>::new(simd, triangle, self.origin, centred);
             let plane = DepthPlane::new(simd, triangle, self.origin);

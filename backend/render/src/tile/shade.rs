@@ -1,4 +1,4 @@
-//! Packs fragments into batches, and takes those through the shader to the attachments.
+//! Makes batches of fragments, and takes those through the shader to the attachments.
 
 use cranepipe_jit::BatchHeader;
 use cranepipe_texel::simd::*;
@@ -6,10 +6,12 @@ use cranepipe_texel::{dispatch, each};
 
 use super::depth_stencil::{DepthPlane, Samples, Tests};
 use super::interpolate;
+use super::pack::Packer;
 use super::{
-    BLOCKS, BLOCKS_ACROSS, Coverage, Drawing, EVERY_SAMPLE, Fragments, LANE_X, LANE_Y, SAMPLE_OFFSETS, Tile,
-    covered_lanes, sample_lanes,
+    BLOCKS_ACROSS, Coverage, Drawing, EVERY_SAMPLE, Fragments, LANE_X, LANE_Y, SAMPLE_OFFSETS, Tile, covered_lanes,
+    sample_lanes,
 };
+use crate::limits::MAX_SAMPLES;
 use crate::pass::setup::Shading;
 use crate::pipeline::FragmentStage;
 use crate::pipeline::rows::Rows;
@@ -18,7 +20,6 @@ use crate::state::LineMode;
 
 /// The rows that one call of the shader works on. They should stay in the first-level cache.
 const CALL_ROWS: usize = 192;
-const QUAD: Coverage = 0xf * EVERY_SAMPLE;
 
 /// Four quads that are shaded together.
 #[derive(Clone, Copy, Default)]
@@ -52,26 +53,12 @@ impl Batch {
     }
 }
 
+#[derive(Default)]
 pub struct Batches {
     list: Vec<Batch>,
     rows: Vec<Lanes>,
+    packer: Packer,
     pub interpolation: interpolate::Scratch,
-    /// For each block, the number of the last batch that has some of it, and what that has.
-    latest: [(u64, Coverage); BLOCKS],
-    /// The number of the first batch in `list`. Numbers only grow.
-    first_number: u64,
-}
-
-impl Default for Batches {
-    fn default() -> Batches {
-        Batches {
-            list: Vec::new(),
-            rows: Vec::new(),
-            interpolation: Default::default(),
-            latest: [(0, 0); BLOCKS],
-            first_number: 1,
-        }
-    }
 }
 
 /// A bit at the first lane of each quad that has any.
@@ -101,72 +88,65 @@ impl Tile<'_> {
         };
         self.batches.interpolation.prepare(stage);
         let per_call = (CALL_ROWS / stage.rows.count()).max(4);
-        let packs = drawing.shading != Shading::BeforeTests && !setup.per_sample;
+        let (packs, per_sample) = (drawing.shading != Shading::BeforeTests, setup.per_sample);
         // The visible fragments of an opaque draw do not overlap, so their order does not matter.
         let ordered = !(setup.opaque && drawing.shading == Shading::Deferred);
-        // The batch that is being filled with single quads, and how many it has.
-        let mut open: Option<(usize, usize)> = None;
-        for &Fragments { coverage, triangle, block } in fragments.iter().filter(|fragments| fragments.coverage != 0) {
-            let Batches { list, latest, first_number, .. } = &mut *self.batches;
-            let quads = used_quads(covered_lanes(coverage));
-            let (first_quad, latest) = (4 * u16::from(block), &mut latest[usize::from(block)]);
-            let whole = Batch {
-                coverage,
-                triangles: [triangle; 4],
-                quads: each!(quad in 4 => first_quad + quad as u16),
-                whole: true,
-                sample: None,
-            };
-            if setup.per_sample {
-                let samples = (0..setup.samples).map(|sample| Batch {
-                    coverage: coverage & 0xffff << (16 * sample),
-                    sample: Some(sample as u8),
-                    ..whole
-                });
-                list.extend(samples.filter(|batch| batch.coverage != 0));
-            } else if !packs || quads == 0x1111 {
-                *latest = (*first_number + list.len() as u64, Coverage::MAX);
-                list.push(whole);
-            } else {
-                let overtakes = |&mut (index, _): &mut (usize, usize)| {
-                    let number = *first_number + index as u64;
-                    ordered && (latest.0 > number || (latest.0 == number && latest.1 & coverage != 0))
-                };
-                open.take_if(overtakes);
-                let mut number = 0;
-                for lane in active_lanes(quads) {
-                    let (index, filled) = open.unwrap_or_else(|| {
-                        list.push(Batch { coverage: 0, whole: false, ..whole });
-                        (list.len() - 1, 0)
-                    });
-                    let batch = &mut list[index];
-                    batch.coverage |= (coverage >> lane & QUAD) << (4 * filled);
-                    (batch.triangles[filled % 4], batch.quads[filled % 4]) = (triangle, first_quad + lane as u16 / 4);
-                    (open, number) = ((filled < 3).then_some((index, filled + 1)), *first_number + index as u64);
+        let (mut list, mut rest) = (std::mem::take(&mut self.batches.list), fragments);
+        // A block of fragments adds at most a batch for each sample.
+        list.resize(list.len().max(per_call + MAX_SAMPLES), Batch::default());
+        while !rest.is_empty() {
+            let (packer, list, mut count) = (&mut self.batches.packer, &mut list[..], 0);
+            dispatch!(self.cpu, _ => {
+                let (mut left, mut filled) = (rest, 0);
+                macro_rules! push {
+                    ($batch:expr) => {
+                        if let Some(batch) = $batch {
+                            list[filled] = batch;
+                            filled += 1;
+                        }
+                    };
                 }
-                *latest = (number, coverage | if latest.0 == number { latest.1 } else { 0 });
-            }
-            // Waiting a little for the open batch to fill saves shading it half empty.
-            if list.len() >= per_call + if open.is_some() { 2 } else { 0 } {
-                // SAFETY: the workspace is bound.
-                unsafe { self.run_batches(drawing, stage) };
-                open = None;
-            }
+                while filled < per_call && let Some(&fragments) = left.split_off_first() {
+                    let Fragments { coverage, triangle, block } = fragments;
+                    let quads = each!(quad in 4 => 4 * u16::from(block) + quad as u16);
+                    let whole = Batch { coverage, triangles: [triangle; 4], quads, whole: true, sample: None };
+                    if coverage == 0 {
+                        continue;
+                    } else if ordered && packer.overlaps(fragments) {
+                        push!(packer.flush());
+                    }
+                    if per_sample {
+                        for sample in 0..MAX_SAMPLES {
+                            let coverage = coverage & 0xffff << (16 * sample);
+                            push!((coverage != 0).then_some(Batch { coverage, sample: Some(sample as u8), ..whole }));
+                        }
+                    } else if coverage as u16 == u16::MAX || !packs || used_quads(covered_lanes(coverage)) == 0x1111 {
+                        push!(Some(whole));
+                    } else {
+                        push!(packer.add(fragments));
+                    }
+                }
+                if left.is_empty() {
+                    push!(packer.flush());
+                }
+                (rest, count) = (left, filled);
+            });
+            // SAFETY: the workspace is bound.
+            unsafe { self.run_batches(drawing, stage, &mut list[..count]) };
         }
-        // SAFETY: as above.
-        unsafe { self.run_batches(drawing, stage) };
+        self.batches.list = list;
     }
 
     /// The thread's workspace must be bound to the stage.
-    unsafe fn run_batches(&mut self, drawing: &Drawing, stage: &FragmentStage) {
-        let (mut list, mut rows) = (std::mem::take(&mut self.batches.list), std::mem::take(&mut self.batches.rows));
+    unsafe fn run_batches(&mut self, drawing: &Drawing, stage: &FragmentStage, list: &mut [Batch]) {
+        let mut rows = std::mem::take(&mut self.batches.rows);
         let (setup, used) = (drawing.setup, list.len() * stage.rows.count());
         if rows.len() < used {
             rows.resize(used, Lanes::ZERO);
         }
         if used > 0 {
             let rows = &mut rows[..used];
-            self.interpolate(drawing, stage, &list, rows);
+            self.interpolate(drawing, stage, list, rows);
             self.thread.progress.advance();
             // SAFETY: the caller bound the workspace, and the batches have the stage's rows.
             unsafe { stage.code.program.run_batches(&mut self.thread.workspace, rows.as_mut_ptr().cast(), list.len()) };
@@ -177,21 +157,19 @@ impl Tile<'_> {
                 );
             }
             if setup.line_mode == LineMode::Smooth {
-                self.fade_smooth_lines(drawing, stage, &list, rows);
+                self.fade_smooth_lines(drawing, stage, list, rows);
             }
             if setup.drops_samples || setup.state.alpha_to_one {
-                self.apply_coverage(drawing, stage, &mut list, rows);
+                self.apply_coverage(drawing, stage, list, rows);
             }
             if drawing.shading == Shading::BeforeTests {
-                self.test_late(drawing, stage, &mut list, rows);
+                self.test_late(drawing, stage, list, rows);
             }
             for color in &setup.colors {
-                color.merge(self.cpu, self.buffers.color(color.attachment), &list, rows, stage.rows.count());
+                color.merge(self.cpu, self.buffers.color(color.attachment), list, rows, stage.rows.count());
             }
         }
-        self.batches.first_number += list.len() as u64;
-        list.clear();
-        (self.batches.list, self.batches.rows) = (list, rows);
+        self.batches.rows = rows;
     }
 
     /// Drops the samples that the shader discarded or masked, or that its alpha does not cover.

@@ -5,6 +5,8 @@ use std::mem::MaybeUninit;
 use crate::simd::*;
 use crate::{AddressMode, View, each};
 
+/// Filters round positions to this many bits within a texel, so that a texel's centre reads that texel alone.
+pub const SUBTEXEL_BITS: u32 = 8;
 pub const WEIGHT_BITS: u32 = 14;
 /// The weights of a sample's texels are integers whose sum is exactly this, so a flat colour stays as it is.
 pub const WEIGHT_ONE: i32 = 1 << WEIGHT_BITS;
@@ -35,6 +37,12 @@ impl Footprint {
     pub fn scattered(offsets: [[Lanes; 2]; 2], adjacent: bool, weights: [Lanes; 2]) -> Footprint {
         let offsets = each!(row in 2 => each!(column in 2 => MaybeUninit::new(offsets[row][column])));
         Footprint { offsets, row_pitch: None, weights, outside: [[0; 2]; 2], adjacent }
+    }
+
+    /// Whether each lane's first texel has all the weight.
+    #[inline(always)]
+    pub fn is_on_centres<S: Simd>(&self, simd: S) -> bool {
+        self.weights[0].ints(simd).simd_eq(WEIGHT_ONE).all_true()
     }
 
     /// Where one of the four texels is: an address in the view, and each lane's offset from it.
@@ -123,8 +131,9 @@ pub fn to_texels<S: Simd>(mode: AddressMode, coord: f32x16<S>, scale: f32x16<S>)
 /// and has all the weight.
 #[inline(always)]
 pub fn straddle<S: Simd>(position: i32x16<S>, linear: i32x16<S>) -> [i32x16<S>; 2] {
-    let position = position - (linear & (WEIGHT_ONE / 2));
-    [position >> WEIGHT_BITS, position & (WEIGHT_ONE - 1) & linear]
+    const STEP: i32 = WEIGHT_ONE >> SUBTEXEL_BITS;
+    let position = position - (linear & (WEIGHT_ONE / 2 - STEP / 2));
+    [position >> WEIGHT_BITS, position & (WEIGHT_ONE - STEP) & linear]
 }
 
 /// Finds the texels around a position on an axis of `size` texels.
