@@ -9,7 +9,7 @@ use crate::ffi::{Object, Result, array, entry_points};
 use crate::regions::Copier;
 
 /// Images are stored alike in all of them.
-pub const LAYOUTS: [vk::ImageLayout; 15] = {
+pub const LAYOUTS: [vk::ImageLayout; 18] = {
     use vk::ImageLayout as Layout;
     [
         Layout::GENERAL,
@@ -27,6 +27,9 @@ pub const LAYOUTS: [vk::ImageLayout; 15] = {
         Layout::STENCIL_READ_ONLY_OPTIMAL,
         Layout::READ_ONLY_OPTIMAL,
         Layout::ATTACHMENT_OPTIMAL,
+        Layout::ATTACHMENT_FEEDBACK_LOOP_OPTIMAL_EXT,
+        Layout::PREINITIALIZED,
+        Layout::PRESENT_SRC_KHR,
     ]
 };
 

@@ -171,3 +171,28 @@ fn loops_over_samplers_read_each_one() {
     );
     canvas.expect(|x, _| sum(x.ceil().min(13.0)));
 }
+
+fn astc_texels(gpu: &Gpu, blocks: &[u128]) -> Vec<[u8; 4]> {
+    let size = [4, 4 * blocks.len() as u32];
+    let source = gpu.texture(ImageDesc::texture(vk::Format::ASTC_4X4_UNORM_BLOCK, size), blocks);
+    let target = gpu.image(ImageDesc::texture(RGBA8, size));
+    gpu.run(|c| c.blit(&source, 0, &target, 0));
+    gpu.download(&target, 0)
+}
+
+#[test]
+fn astc_blocks_blend_their_endpoints_and_ignore_their_spare_bits() {
+    let gpu = gpu();
+    // Two bits for each of 4x4 weights, which are 0, 21, 43 and 64 sixty-fourths in each row, between two greys.
+    let ramp = 0x42 | 64 << 17 | 192 << 25 | 0xe4e4_e4e4u128.reverse_bits();
+    assert_eq!(astc_texels(&gpu, &[ramp]), [64, 106, 150, 192].map(|grey| [grey, grey, grey, 255]).repeat(4));
+
+    // Three partitions have 18 values of a trit and a bit. Their last group is short, and ends four bits early.
+    let (header, spare) = (0x53 | 2 << 11 | 8 << 25, 0xf << 76);
+    let mut rng = fastrand::Rng::with_seed(1);
+    let blocks = Vec::from_iter((0..64).map(|_| header | rng.u128(..) & (u128::MAX << 29 | 0x3ff << 13) & !spare));
+    let filled = Vec::from_iter(blocks.iter().map(|block| block | spare));
+    let texels = astc_texels(&gpu, &blocks);
+    assert_ne!(texels[..16], [[255, 0, 255, 255]; 16], "the blocks should be legal");
+    assert_eq!(astc_texels(&gpu, &filled), texels);
+}

@@ -1,5 +1,6 @@
 //! Copies, clears, resolves and blits, as jobs whose rows can run on any thread and in any order.
 
+mod astc;
 mod blit;
 mod decompress;
 mod etc;

@@ -2,7 +2,7 @@
 
 use bytemuck::cast_slice_mut;
 
-use super::{Row, etc};
+use super::{Row, astc, etc};
 use crate::{Compression, FormatInfo, Numeric, Surface};
 
 /// A decompressed block: up to 12x12 texels of four bytes, in rows without gaps.
@@ -59,11 +59,7 @@ fn decode(info: &FormatInfo, block: &[u8; 16], out: &mut Texels) {
             store(out, std::array::from_fn(|texel| [red[texel], green[texel]]));
         }
         Compression::Astc => {
-            let [width, height] = info.block.map(u32::from);
-            // It gives an illegal block the error colour, as it should.
-            astc_decode::astc_decode_block(block, astc_decode::Footprint::new(width, height), |x, y, color| {
-                out[(y * width + x) as usize] = color;
-            });
+            astc::decode(u128::from_le_bytes(*block), info.block.map(u32::from), info.is_srgb(), out);
         }
     }
 }
