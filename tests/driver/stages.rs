@@ -1,5 +1,7 @@
 //! Geometry shaders, tessellation and transform feedback.
 
+use std::collections::BTreeSet;
+
 use cranepipe_harness::ash::Device;
 use cranepipe_harness::ash::ext::transform_feedback;
 use cranepipe_harness::*;
@@ -209,6 +211,10 @@ fn tessellated_triangles_fill_their_domain_and_wind_one_way() {
                 });
                 assert!(areas.clone().all(|own| own * area >= 0.0), "{domain} {spacing} {levels:?}");
                 assert!((areas.sum::<f64>() - area).abs() < 1e-5, "{domain} {spacing} {levels:?}");
+                if parity == Some(1) && levels[4] <= 1.0 {
+                    // Inner points may lie on the edges.
+                    continue;
+                }
                 // The first outer level divides the edge where u is zero, into its own mirror image.
                 let mut edge = Vec::from_iter(corners.iter().filter(|corner| corner[0] == 0.0).map(|corner| corner[1]));
                 edge.sort_by(f32::total_cmp);
@@ -218,6 +224,18 @@ fn tessellated_triangles_fill_their_domain_and_wind_one_way() {
             }
         }
     }
+}
+
+#[test]
+fn a_quad_is_its_own_mirror_image() {
+    let corners = Capture::new().tessellate("quads", [4.0, 4.0, 4.0, 4.0, 8.0, 6.0]);
+    let centres = |mirror: fn(f32) -> f32| {
+        let sum = |corners: &[Color; 3], part: &dyn Fn(Color) -> f32| (24.0 * corners.map(part).iter().sum::<f32>()).round() as u32;
+        let inner = corners.as_chunks().0.iter().filter(|corners: &&[Color; 3]| corners.iter().all(|c| c[0].fract() * c[1].fract() > 0.0));
+        BTreeSet::from_iter(inner.map(|corners| (sum(corners, &|c| mirror(c[0])), sum(corners, &|c| c[1]))))
+    };
+    assert_eq!(centres(|u| u).len(), 2 * 6 * 4);
+    assert_eq!(centres(|u| u), centres(|u| 1.0 - u));
 }
 
 #[test]

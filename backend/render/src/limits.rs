@@ -15,7 +15,7 @@ pub const MAX_VIEWPORTS: usize = 16;
 pub const MAX_CLIP_DISTANCES: usize = 8;
 pub const MAX_PATCH_VERTICES: u32 = 32;
 pub const MAX_TESSELLATION_LEVEL: u32 = 64;
-pub const MAX_GEOMETRY_INVOCATIONS: u32 = 32;
+pub const MAX_GEOMETRY_INVOCATIONS: u32 = 128;
 /// That one invocation emits.
 pub const MAX_GEOMETRY_VERTICES: u32 = 1024;
 pub const MAX_FRAMEBUFFER_SIZE: u32 = 16384;

@@ -41,6 +41,7 @@ impl Division {
             _ if index == 0 => 0,
             std::cmp::Ordering::Equal => ONE / 2,
             std::cmp::Ordering::Greater => ONE - self.at(self.segments - index),
+            _ if self.level == 1.0 => 0,
             _ if 2 * index + 1 == self.segments => {
                 ((half - length / 2.0 + 0.5) as u32).max(regular(index - 1) + SHORTEST)
             }
@@ -109,8 +110,13 @@ impl Pattern {
         if domain == Domain::Isolines {
             key.outer[0] = Division::new(levels[0], Spacing::Equal);
         } else if key.outer.iter().chain(&key.inner).any(|division| division.segments > 1) {
+            // The level counts as 1 + ε, where odd spacing puts the inner points on the edges.
+            let just_divided = match spacing {
+                Spacing::FractionalOdd => Division { segments: 3, level: 1.0 },
+                _ => Division::new(2.0, spacing),
+            };
             let undivided = key.inner.iter_mut().filter(|division| division.segments == 1);
-            undivided.for_each(|division| *division = Division::new(1f32.next_up(), spacing));
+            undivided.for_each(|division| *division = just_divided);
         }
         if self.key.replace(key) != Some(key) {
             self.make(key);
@@ -241,7 +247,11 @@ impl Pattern {
         for row in 0..rows {
             for column in 0..columns {
                 let (low, high) = (grid(column, row), grid(column, row + 1));
-                self.primitives.extend([[low, low + 1, high + 1], [low, high + 1, high]]);
+                // Diagonals point towards the middle, as those of the outermost band do.
+                self.primitives.extend(match (2 * column < columns) == (2 * row < rows) {
+                    true => [[low, low + 1, high + 1], [low, high + 1, high]],
+                    false => [[low, low + 1, high], [low + 1, high + 1, high]],
+                });
             }
         }
     }
