@@ -26,6 +26,8 @@ pub struct Analysis {
     pub outlives: EntitySet<Value>,
     /// An operand of float arithmetic, which is best kept in a vector register.
     pub floats: EntitySet<Value>,
+    /// The instruction after which a value is no longer needed, if there is one.
+    pub last_user: SecondaryMap<Value, Option<Value>>,
     pub barriers: bool,
     /// Discarded invocations must really stop. Otherwise they go on as helpers, which is cheaper.
     pub discard_stops: bool,
@@ -41,13 +43,15 @@ impl Analysis {
             divergent_loops: FxHashSet::default(),
             outlives: EntitySet::new(),
             floats: EntitySet::new(),
+            last_user: SecondaryMap::with_capacity(function.values.len()),
             barriers: false,
             discard_stops: false,
             buffers_are_constant: true,
         };
         function.body.for_each_node(&mut |node| analysis.survey(shader, node));
         while Spread::new(function, &mut analysis).run() {}
-        Phases { function, analysis: &mut analysis, defined_in: SecondaryMap::new(), phase: 0 }.block(&function.body);
+        let (defined_in, depths) = Default::default();
+        Phases { function, analysis: &mut analysis, defined_in, phase: 0, depths, depth: 0 }.block(&function.body);
         analysis
     }
 
@@ -233,15 +237,20 @@ impl<'a> Spread<'a> {
 }
 
 /// Numbers the stretches of code that run without a barrier in between, and marks values that are used in another.
+/// On the way it finds their last users.
 struct Phases<'a> {
     function: &'a Function,
     analysis: &'a mut Analysis,
     defined_in: SecondaryMap<Value, u32>,
     phase: u32,
+    /// How many loops are around each value, and around the current place.
+    depths: SecondaryMap<Value, u32>,
+    depth: u32,
 }
 
 impl Phases<'_> {
     fn define(&mut self, values: &[Value]) {
+        values.iter().for_each(|&value| self.depths[value] = self.depth);
         if self.analysis.barriers {
             values.iter().for_each(|&value| self.defined_in[value] = self.phase);
         }
@@ -249,6 +258,7 @@ impl Phases<'_> {
 
     fn read(&mut self, values: &[Value]) {
         for &value in values {
+            self.analysis.last_user[value] = None;
             if self.analysis.scope(value) == Scope::Draw || self.defined_in[value] != self.phase {
                 self.analysis.outlives.insert(value);
             }
@@ -261,6 +271,11 @@ impl Phases<'_> {
                 Node::Inst(value) if self.analysis.scope(*value) == Scope::Draw => {}
                 Node::Inst(value) => {
                     self.read(&self.function[*value].args);
+                    for &operand in
+                        self.function[*value].args.iter().filter(|&&operand| self.depths[operand] == self.depth)
+                    {
+                        self.analysis.last_user[operand] = Some(*value);
+                    }
                     self.phase += u32::from(self.analysis.barriers && self.function[*value].op == Op::Barrier);
                     self.define(&[*value]);
                 }
@@ -272,8 +287,10 @@ impl Phases<'_> {
                     self.read(&repeat.inits);
                     self.phase +=
                         u32::from(self.analysis.barriers && contains(self.function, &repeat.body, Op::Barrier));
+                    self.depth += 1;
                     self.define(&repeat.params);
                     self.block(&repeat.body);
+                    self.depth -= 1;
                 }
             }
             self.define(node.results());

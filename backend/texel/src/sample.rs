@@ -115,7 +115,7 @@ impl<'a> Call<'a> {
 
     #[inline(always)]
     fn is_any<S: Simd>(self, lanes: mask32x16<S>) -> bool {
-        lanes.to_bitmask() as u32 & self.mask != 0
+        sign_bits(lanes.to_vector()) & self.mask != 0
     }
 
     #[inline(always)]

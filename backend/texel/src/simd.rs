@@ -68,6 +68,17 @@ pub fn active_lanes(mask: u32) -> impl Iterator<Item = usize> {
     })
 }
 
+/// A bit for each lane that is negative.
+#[inline(always)]
+pub fn sign_bits<S: Simd>(vector: i32x16<S>) -> u32 {
+    #[cfg(target_arch = "x86_64")]
+    if let (Some(avx2), None) = (vector.simd.level().as_avx2(), vector.simd.level().as_avx512()) {
+        let (low, high) = vector.split();
+        return x86::sign_bits(avx2, low.into()) | x86::sign_bits(avx2, high.into()) << 8;
+    }
+    vector.simd_lt(0).to_bitmask() as u32
+}
+
 /// Limits `value` to `low..=high`. NaN becomes `low`.
 #[inline(always)]
 pub fn clamp<S: Simd>(

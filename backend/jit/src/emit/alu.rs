@@ -32,6 +32,23 @@ impl Emitter<'_> {
         self.alu_on(op, &reps, boolean).ok_or_else(|| Error::NotLowered(format!("{op:?}")))
     }
 
+    /// x86 overwrites an operand of a multiply-add. This picks one that is no longer needed, which spares a copy.
+    pub(super) fn multiply_add(&mut self, value: Value, args: &[Value]) -> Result<Rep, Error> {
+        let reps: [Rep; 3] = std::array::from_fn(|index| self.rep(args[index]));
+        let [a, b, c] = [0, 1, 2]
+            .map(|index| matches!(reps[index], Rep::Vector(_)) && self.analysis.last_user[args[index]] == Some(value));
+        if c && !a && !b && self.is_wide() {
+            let operands = reps.map(|rep| self.vectors(rep, FLOATS));
+            return Ok(Rep::Vector(self.each_part(|this, part| {
+                let [a, b, c] = operands.map(|rep| this.part(rep, part, FLOATS));
+                // A stand-in: nothing else is negated in Cranelift's IR.
+                let marked = this.ins().fneg(c);
+                this.ins().fma(marked, a, b)
+            })));
+        }
+        self.alu(AluOp::FFma, &if b && !a { [args[1], args[0], args[2]] } else { [args[0], args[1], args[2]] })
+    }
+
     /// Returns `None` if the operation is not native.
     pub(super) fn alu_on(&mut self, op: AluOp, reps: &[Rep], boolean: bool) -> Option<Rep> {
         let uniform = reps.iter().all(|rep| rep.is_uniform());

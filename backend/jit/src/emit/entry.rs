@@ -63,6 +63,7 @@ pub fn emit(
         reps: Vec::new(),
         routine_signature: None,
         patterns: Vec::new(),
+        optional_loads: Vec::new(),
         cache: FxHashMap::default(),
     };
     emitter.enter(entry);

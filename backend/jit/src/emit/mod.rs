@@ -19,9 +19,9 @@ mod value;
 mod write;
 
 use cranelift_codegen::ir::{self as clif, InstBuilder, MemFlagsData, types};
-use cranelift_entity::SecondaryMap;
+use cranelift_entity::{EntitySet, SecondaryMap};
 use cranelift_frontend::{FuncInstBuilder, FunctionBuilder, Variable};
-use cranepipe_ir::{Function, Op, Shader, Value};
+use cranepipe_ir::{AluOp, Function, Op, Shader, Value};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -77,6 +77,8 @@ struct Emitter<'a> {
     first_rep: SecondaryMap<Value, u32>,
     reps: Vec<Rep>,
     patterns: Vec<[u32; LANES]>,
+    /// The two forms of each [`Rep::Loaded`].
+    optional_loads: Vec<clif::Value>,
     /// Conversions that are already made, and dominate the current position.
     cache: FxHashMap<Cached, Rep>,
 }
@@ -135,6 +137,7 @@ impl<'a> Emitter<'a> {
         let args = &inst.args[..];
         let one = |rep| Reps::from_elem(rep, 1);
         let reps = match inst.op {
+            Op::Alu(AluOp::FFma) => one(self.multiply_add(value, args)?),
             Op::Alu(op) => one(self.alu(op, args)?),
             Op::Double(op) => self.double(op, args)?,
             Op::Vector => args.iter().map(|&arg| self.rep(arg)).collect(),
@@ -170,7 +173,29 @@ impl<'a> Emitter<'a> {
         Ok(())
     }
 
-    fn finish(self, config: cranelift_codegen::isa::TargetFrontendConfig) -> Needs {
+    /// Cranelift keeps every load, whether it is used or not.
+    fn drop_unused_loads(&mut self) {
+        let function = &mut *self.builder.func;
+        let mut used = EntitySet::new();
+        let insts = function.layout.blocks().flat_map(|block| function.layout.block_insts(block));
+        for value in insts.flat_map(|inst| function.dfg.inst_values(inst)) {
+            used.insert(function.dfg.resolve_aliases(value));
+        }
+        for &value in self.optional_loads.iter().filter(|&&value| !used.contains(value)) {
+            // A splat is two instructions.
+            let mut next = function.dfg.value_def(value).inst();
+            while let Some(inst) = next {
+                function.layout.remove_inst(inst);
+                let source = function.dfg.value_def(function.dfg.inst_args(inst)[0]).inst();
+                next = source.filter(|_| !function.dfg.insts[inst].opcode().can_load());
+            }
+        }
+    }
+
+    fn finish(mut self, config: cranelift_codegen::isa::TargetFrontendConfig) -> Needs {
+        if !self.optional_loads.is_empty() {
+            self.drop_unused_loads();
+        }
         self.builder.finalize(config);
         self.storage.finish()
     }

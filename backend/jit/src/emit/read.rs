@@ -78,9 +78,10 @@ impl Emitter<'_> {
             let zeros = self.ins().iadd_imm_s(data, i64::from(ZEROS - displacement));
             address = self.ins().select(inside, address, zeros);
         }
-        let word = |offset| Rep::Loaded {
-            scalar: self.load(WORD, address, offset),
-            splat: self.load_splat(INTS, address, offset),
+        let word = |offset| {
+            let (scalar, splat) = (self.load(WORD, address, offset), self.load_splat(INTS, address, offset));
+            self.optional_loads.extend([scalar, splat]);
+            Rep::Loaded { scalar, splat }
         };
         (displacement..).step_by(4).take(components).map(word).collect()
     }

@@ -23,7 +23,7 @@ pub enum Rep {
     Scalar(clif::Value),
     /// A vector with the same word in each lane, which serves for all parts.
     Splat(clif::Value),
-    /// A word that was loaded in both ways. Cranelift drops the load that is not used.
+    /// A word that was loaded in both ways. The load that is not used is dropped.
     Loaded {
         scalar: clif::Value,
         splat: clif::Value,

@@ -89,6 +89,7 @@ pub fn form(code: Code, from_memory: bool) -> Option<Form> {
         Movapd_xmm_xmmm128 | Movupd_xmm_xmmm128 | VEX_Vmovapd_xmm_xmmm128 | VEX_Vmovupd_xmm_xmmm128 => Plain(LOAD),
         Movapd_xmmm128_xmm | Movupd_xmmm128_xmm | VEX_Vmovapd_xmmm128_xmm | VEX_Vmovupd_xmmm128_xmm => Plain(STORE),
         // The stand-ins.
+        VEX_Vfnmadd132ps_xmm_xmm_xmmm128 | VEX_Vfnmadd213ps_xmm_xmm_xmmm128 => return form(VEX_Vfmadd231ps_xmm_xmm_xmmm128, from_memory),
         VEX_Vpmovzxdq_xmm_xmmm64 if from_memory => Broadcast([VEX_Vbroadcastss_ymm_m32, EVEX_Vbroadcastss_zmm_k1z_xmmm32]),
         VEX_Vpsubusb_xmm_xmm_xmmm128 => Plain([VEX_Vpsllvd_ymm_ymm_ymmm256, EVEX_Vpsllvd_zmm_k1z_zmm_zmmm512b32]),
         VEX_Vpsubusw_xmm_xmm_xmmm128 => Plain([VEX_Vpsrlvd_ymm_ymm_ymmm256, EVEX_Vpsrlvd_zmm_k1z_zmm_zmmm512b32]),

@@ -4,6 +4,7 @@ use bytemuck::{Pod, Zeroable};
 use cranepipe_ir::PrimitiveClass as Class;
 use cranepipe_texel::simd::*;
 use cranepipe_texel::{dispatch, each};
+use fearless_simd::u32x4;
 
 use super::assemble::Primitive;
 use super::vertices::{GROUP_STRIDE, record_offsets};
@@ -204,12 +205,19 @@ impl Work<'_> {
             each!(row in 4 => Lanes::of(transposed[row]))
         });
         let rows: &[[[u32; 4]; LANES]; 4] = bytemuck::cast_ref(&rows);
-        for index in active_lanes(surviving) {
-            let triangle: Triangle = bytemuck::cast(each!(field in 4 => rows[field][index % LANES]));
-            let number = self.chunk.triangles.len();
+        let first = self.chunk.triangles.len();
+        self.chunk.triangles.reserve(LANES);
+        let room: *mut [u32; 4] = self.chunk.triangles.spare_capacity_mut().as_mut_ptr().cast();
+        // Record by record, since a load that spans two stores would wait for both to reach the cache.
+        for (place, index) in active_lanes(surviving).enumerate() {
+            // SAFETY: there is room for a triangle in each lane.
+            let _ = each!(field in 4 => unsafe { room.add(4 * place + field).cast::<u32x4<S>>().write_volatile(rows[field][index % LANES].simd_into(simd)) });
+        }
+        // SAFETY: that many are written.
+        unsafe { self.chunk.triangles.set_len(first + surviving.count_ones() as usize) };
+        for (number, index) in (first..).zip(active_lanes(surviving)) {
             let layer = layers.get(index).copied().unwrap_or(self.queued.values.view_index);
-            self.scratch.binner.add(self.target, &triangle, number, layer);
-            self.chunk.triangles.push(triangle);
+            self.scratch.binner.add(self.target, &self.chunk.triangles[number], number, layer);
             if setup.needs_primitive_id {
                 self.chunk.primitive_ids.resize(number, 0);
                 self.chunk.primitive_ids.push(primitives[index].id & Primitive::NUMBER);

@@ -3,8 +3,8 @@
 use cranepipe_texel::simd::*;
 use cranepipe_texel::{Cpu, Resolve, Surface, Transfer, dispatch};
 
-use super::raster::lanes_within;
-use super::rows::Window;
+use super::raster::Window;
+use super::rows::Sheet;
 use super::{BLOCKS, BLOCKS_ACROSS};
 use crate::pass::Bounds;
 use crate::pass::target::{ATTACHMENTS, DEPTH, STENCIL, Target};
@@ -122,7 +122,7 @@ impl Buffers {
             match load {
                 // SAFETY: `begin`'s caller vouched for the surface, which is cut to the area.
                 Load::Keep => unsafe {
-                    Window { surface, sample: sample as u32, area: self.area }.load(self.cpu, buffer.sample(sample))
+                    Sheet { surface, sample: sample as u32, area: self.area }.load(self.cpu, buffer.sample(sample))
                 },
                 Load::Clear(words) => {
                     let blocks = (self.area.min[1] as usize / 4) * BLOCKS_ACROSS
@@ -162,7 +162,7 @@ impl Buffers {
         dispatch!(self.cpu, simd => {
             for row in bounds.min[1] >> 2..=bounds.max[1] >> 2 {
                 for column in bounds.min[0] >> 2..=bounds.max[0] >> 2 {
-                    let lanes = mask32x16::from_bitmask(simd, (lanes_within(bounds, 0, column) & lanes_within(bounds, 1, row)).into());
+                    let lanes = mask32x16::from_bitmask(simd, Window::new(bounds).coverage(column, row) & 0xffff);
                     for (number, plane) in buffer.planes[..buffer.words * buffer.samples].iter_mut().enumerate() {
                         let block = &mut plane[row as usize * BLOCKS_ACROSS + column as usize];
                         block.store(lanes.select(u32x16::splat(simd, words[number % buffer.words]), block.uints(simd)));
@@ -188,9 +188,9 @@ impl Buffers {
                 Some((destination, mode)) if resolves_here => {
                     self.open(index, false);
                     self.resolve_in_place(index, surface, mode);
-                    let window = Window { surface: destination, sample: 0, area: self.area };
+                    let sheet = Sheet { surface: destination, sample: 0, area: self.area };
                     // SAFETY: `begin`'s caller vouched for the surface, which is cut to the area.
-                    unsafe { window.store(self.cpu, self.buffers[index].sample(0)) };
+                    unsafe { sheet.store(self.cpu, self.buffers[index].sample(0)) };
                 }
                 // SAFETY: as above.
                 Some((destination, mode)) => unsafe { self.run(Transfer::resolve(surface, destination, mode)) },
@@ -215,9 +215,9 @@ impl Buffers {
         let all_alike = buffer.samples == 1 || !buffer.split.contains(&true);
         (0..BLOCKS).take_while(|_| !all_alike).for_each(|block| buffer.split_block(block));
         for sample in 0..buffer.samples {
-            let window = Window { surface, sample: sample as u32, area: self.area };
+            let sheet = Sheet { surface, sample: sample as u32, area: self.area };
             // SAFETY: `begin`'s caller vouched for the surface, which is cut to the area.
-            unsafe { window.store(self.cpu, buffer.sample(if all_alike { 0 } else { sample })) };
+            unsafe { sheet.store(self.cpu, buffer.sample(if all_alike { 0 } else { sample })) };
         }
     }
 

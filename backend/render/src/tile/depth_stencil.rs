@@ -1,10 +1,10 @@
 //! The depth bounds, stencil and depth tests, on a block at a time.
 
 use cranepipe_texel::simd::*;
-use cranepipe_texel::{Cpu, dispatch};
+use cranepipe_texel::{Cpu, dispatch, each};
 
 use super::buffers::{Buffers, Plane};
-use super::{BLOCKS_ACROSS, Coverage, Drawing, LANE_X, LANE_Y, SAMPLE_OFFSETS, sample_lanes};
+use super::{Coverage, Drawing, Fragments, LANE_X, LANE_Y, SAMPLE_OFFSETS, block_origin, sample_lanes};
 use crate::geometry::{SUBPIXELS, Triangle};
 use crate::pass::setup::{Setup, Shading};
 use crate::state::{CompareOp, StencilOp};
@@ -15,32 +15,17 @@ pub fn depth_at<S: Simd>([depth, x_slope, y_slope]: [f32x16<S>; 3], [x, y]: [f32
     x.mul_add_precise(x_slope, y.mul_add_precise(y_slope, depth))
 }
 
-/// A triangle's depths across a tile.
-pub struct DepthPlane<S: Simd> {
-    plane: [f32x16<S>; 3],
-    /// From the first corner to the lanes of block 0. These sums are exact.
-    first_block: [f32x16<S>; 2],
-}
-
-impl<S: Simd> DepthPlane<S> {
-    #[inline(always)]
-    pub fn new(simd: S, triangle: &Triangle, origin: [i32; 2]) -> Self {
-        let [x_slope, y_slope] = triangle.depth_slopes;
-        DepthPlane {
-            plane: [f32x16::splat(simd, triangle.depth), f32x16::splat(simd, x_slope), f32x16::splat(simd, y_slope)],
-            first_block: cranepipe_texel::each!(axis in 2 => {
-                let lanes = ([LANE_X, LANE_Y][axis].ints(simd) * SUBPIXELS).to_float::<f32x16<S>>();
-                lanes + (origin[axis] * SUBPIXELS - triangle.corners[0][axis]) as f32
-            }),
-        }
-    }
-
-    #[inline(always)]
-    pub fn at(&self, block: u8, offset: [i32; 2]) -> f32x16<S> {
-        let (column, row) = (i32::from(block) % BLOCKS_ACROSS as i32, i32::from(block) / BLOCKS_ACROSS as i32);
-        let moved = [(4 * SUBPIXELS * column + offset[0]) as f32, (4 * SUBPIXELS * row + offset[1]) as f32];
-        depth_at(self.plane, [self.first_block[0] + moved[0], self.first_block[1] + moved[1]])
-    }
+/// A triangle's depths at one sample of a block of the tile at `origin`.
+#[inline(always)]
+pub fn block_depths<S: Simd>(simd: S, triangle: &Triangle, origin: [i32; 2], block: u8, offset: [i32; 2]) -> f32x16<S> {
+    let (first, [x_slope, y_slope]) = (block_origin(block, origin), triangle.depth_slopes);
+    depth_at(
+        each!(word in 3 => f32x16::splat(simd, [triangle.depth, x_slope, y_slope][word])),
+        each!(axis in 2 => {
+            let lanes = [LANE_X, LANE_Y][axis].ints(simd) * SUBPIXELS + offset[axis];
+            (lanes + (first[axis] * SUBPIXELS - triangle.corners[0][axis])).to_float()
+        }),
+    )
 }
 
 pub struct Tests<'a> {
@@ -90,25 +75,30 @@ impl<'a> Tests<'a> {
         (independent && monotonic && depths_settled && !tests.more).then_some(Tests { write_depth: false, ..tests })
     }
 
-    #[inline(always)]
-    pub fn run_on_plane<S: Simd, const SAMPLES: usize>(
+    /// Tests fragments of these triangles, and moves those that pass to the front. Returns how many they are.
+    pub fn filter<const SAMPLES: usize>(
         &mut self,
-        plane: &DepthPlane<S>,
-        triangle: &Triangle,
-        block: u8,
-        coverage: Coverage,
-    ) -> Coverage {
-        let mut passed = 0;
-        for (sample, &offset) in SAMPLE_OFFSETS[..SAMPLES].iter().enumerate() {
-            let depth = plane.at(block, if SAMPLES == 1 { [0; 2] } else { offset });
-            let lanes = self.run(
-                depth,
-                Samples { sample, block, lanes: sample_lanes(coverage, sample), back: triangle.faces_back() },
-                None,
-            );
-            passed |= Coverage::from(lanes) << (16 * sample);
-        }
-        passed
+        triangles: &[Triangle],
+        origin: [i32; 2],
+        list: &mut [Fragments],
+    ) -> usize {
+        dispatch!(self.cpu, simd => {
+            // A copy can stay in registers.
+            let (mut tests, origin, mut count) = (Tests { depth: &mut *self.depth, stencil: &mut *self.stencil, ..*self }, origin, 0);
+            for index in 0..list.len() {
+                let (fragments, mut coverage) = (list[index], 0);
+                let (triangle, block) = (&triangles[fragments.triangle as usize], fragments.block);
+                for (sample, &offset) in SAMPLE_OFFSETS[..SAMPLES].iter().enumerate() {
+                    let depths = block_depths(simd, triangle, origin, block, if SAMPLES == 1 { [0; 2] } else { offset });
+                    let lanes = sample_lanes(fragments.coverage, sample);
+                    let passed = tests.run(depths, Samples { sample, block, lanes, back: triangle.faces_back() }, None);
+                    coverage |= Coverage::from(passed) << (16 * sample);
+                }
+                list[count] = Fragments { coverage, ..fragments };
+                count += usize::from(coverage != 0);
+            }
+            count
+        })
     }
 
     /// A depth as the attachment stores it.
@@ -126,7 +116,9 @@ impl<'a> Tests<'a> {
         let simd = depth.simd;
         let depth = self.quantize(clamp(depth, self.range[0], self.range[1]));
         if self.more {
-            return self.run_all(&Lanes::of(depth), at, references);
+            std::hint::cold_path();
+            let tests = Tests { depth: &mut *self.depth, stencil: &mut *self.stencil, ..*self };
+            return tests.run_all(&Lanes::of(depth), Samples { ..at }, references);
         }
         let stored = &mut self.depth[at.sample][usize::from(at.block)];
         let old = stored.ints(simd);
@@ -134,17 +126,17 @@ impl<'a> Tests<'a> {
         if self.write_depth {
             stored.store(passing.select(depth, old));
         }
-        passing.to_bitmask() as u32
+        sign_bits(passing.to_vector())
     }
 
     #[inline(never)]
-    fn run_all(&mut self, depth: &Lanes, at: Samples, references: Option<&Lanes>) -> u32 {
+    fn run_all(self, depth: &Lanes, at: Samples, references: Option<&Lanes>) -> u32 {
         let (setup, state, block) = (self.setup, self.setup.state, usize::from(at.block));
         dispatch!(self.cpu, simd => {
             let mut passing = mask32x16::from_bitmask(simd, at.lanes.into());
             let old_depth = self.depth.get(at.sample).map_or(Lanes::ZERO, |plane| plane[block]).ints(simd) & self.mask as i32;
             if setup.depth_bounds {
-                let [low, high] = cranepipe_texel::each!(end in 2 => self.quantize(at_least(f32x16::splat(simd, state.depth_bounds[end]), 0.0)));
+                let [low, high] = each!(end in 2 => self.quantize(at_least(f32x16::splat(simd, state.depth_bounds[end]), 0.0)));
                 passing &= old_depth.simd_ge(low) & old_depth.simd_le(high);
             }
             let depth_passes = self.compare.test(depth.ints(simd), old_depth);
@@ -155,7 +147,7 @@ impl<'a> Tests<'a> {
                 let reference = references.copied().unwrap_or(Lanes::splat(state.stencil_reference[face].into())).ints(simd) & 0xff;
                 let (compared, written) = (i32::from(state.stencil_compare_mask[face]), i32::from(state.stencil_write_mask[face]));
                 let stencil_passes = ops.compare.test(reference & compared, old & compared);
-                let [fail, pass, depth_fail] = cranepipe_texel::each!(case in 3 => apply([ops.fail, ops.pass, ops.depth_fail][case], old, reference));
+                let [fail, pass, depth_fail] = each!(case in 3 => apply([ops.fail, ops.pass, ops.depth_fail][case], old, reference));
                 let new = stencil_passes.select(depth_passes.select(pass, depth_fail), fail);
                 stored.store(passing.select((new & written) | (old & !written), old));
                 passing &= stencil_passes;

@@ -12,7 +12,7 @@ use fearless_simd::f32x4;
 use super::depth_stencil::depth_at;
 use super::rows::{Records, load_quads};
 use super::shade::Batch;
-use super::{BLOCKS_ACROSS, Drawing, LANE_X, LANE_Y, SAMPLE_OFFSETS, Tile, covered_lanes, sample_lanes};
+use super::{Drawing, LANE_X, LANE_Y, SAMPLE_OFFSETS, Tile, block_origin, covered_lanes, sample_lanes};
 use crate::geometry::{GROUP_STRIDE, SUBPIXELS, Triangle};
 use crate::limits::MAX_SAMPLES;
 use crate::pipeline::FragmentStage;
@@ -151,8 +151,7 @@ impl<'a, S: Simd> One<'a, S> {
 impl<S: Simd> Triangles<S> for One<'_, S> {
     #[inline(always)]
     fn place(&self, batch: &Batch) -> [[f32x16<S>; 2]; 2] {
-        let (block, across) = (i32::from(batch.block()), BLOCKS_ACROSS as i32);
-        let first = [self.origin[0] + block % across * 4, self.origin[1] + block / across * 4];
+        let first = block_origin(batch.block(), self.origin);
         let lanes = each!(axis in 2 => [LANE_X, LANE_Y][axis].ints(self.simd));
         [
             each!(axis in 2 => (lanes[axis] + first[axis]).to_float()),

@@ -8,6 +8,7 @@
 mod blend;
 mod buffers;
 mod depth_stencil;
+mod edges;
 mod interpolate;
 mod merge;
 mod pack;
@@ -57,6 +58,13 @@ fn covered_lanes(coverage: Coverage) -> u32 {
 #[inline(always)]
 fn sample_lanes(coverage: Coverage, sample: usize) -> u32 {
     (coverage >> (16 * sample)) as u32 & 0xffff
+}
+
+/// The first pixel of a block of the tile at `origin`.
+#[inline(always)]
+fn block_origin(block: u8, origin: [i32; 2]) -> [i32; 2] {
+    let (block, across) = (i32::from(block), BLOCKS_ACROSS as i32);
+    [origin[0] + block % across * 4, origin[1] + block / across * 4]
 }
 
 /// The samples of one block that one triangle covers.

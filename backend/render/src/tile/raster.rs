@@ -1,103 +1,173 @@
-//! Finds the samples of a tile that triangles cover, by their edges' functions in fixed point.
+//! Lists the blocks of a tile that triangles cover, with their samples.
 
 use cranepipe_texel::simd::*;
 use cranepipe_texel::{dispatch, each};
 
-use super::depth_stencil::{DepthPlane, Tests};
-use super::{BLOCKS, BLOCKS_ACROSS, Coverage, Drawing, EVERY_SAMPLE, Fragments, LANE_X, LANE_Y, SAMPLE_OFFSETS, Tile};
-use crate::geometry::{SUBPIXELS, Triangle};
-use crate::limits::{MAX_SAMPLES, SUBPIXEL_BITS};
+use super::depth_stencil::Tests;
+use super::edges::{Edges, NearEdges};
+use super::{BLOCKS, BLOCKS_ACROSS, Coverage, Drawing, EVERY_SAMPLE, Fragments, LANE_X, LANE_Y, Tile};
+use crate::geometry::Triangle;
+use crate::limits::MAX_SAMPLES;
 use crate::pass::Bounds;
 use crate::pass::setup::Shading;
 use crate::query::Counter;
 use crate::state::LineMode;
 
-/// An edge's value at the tile's origin is clamped to this. It changes by less across a tile, so no sign changes.
-const FAR: i64 = (1 << 30) - 1;
-
 /// How many triangles ahead their loads start.
-const PREFETCH_DISTANCE: usize = 4;
-
+const PREFETCH_DISTANCE: usize = 6;
+/// Fragments are tested after about this many blocks, while their triangles are in the first-level cache.
+const BLOCKS_PER_TEST: usize = 128;
 /// Multiplies the bits of a row of blocks into four rows.
 const EVERY_ROW: u64 = 0x0001_0001_0001_0001;
 
-/// The lanes of a block from a column (or row) on, and those up to one.
-const FROM: [[u32; 4]; 2] = [[0xffff, 0xfafa, 0xf0f0, 0xa0a0], [0xffff, 0xffcc, 0xff00, 0xcc00]];
-const UP_TO: [[u32; 4]; 2] = [[0x0505, 0x0f0f, 0x5f5f, 0xffff], [0x0033, 0x00ff, 0x33ff, 0xffff]];
+/// For each axis and each set of a block's four columns or rows, their lanes.
+const LANES_OF: [[u16; 16]; 2] = {
+    let mut table = [[0; 16]; 2];
+    let mut entry = 0;
+    while entry < 2 * 16 * LANES {
+        let (axis, set, lane) = (entry / (16 * LANES), entry / LANES % 16, entry % LANES);
+        table[axis][set] |= (set as u16 >> [LANE_X, LANE_Y][axis].0[lane] & 1) << lane;
+        entry += 1;
+    }
+    table
+};
 
-/// The lanes of a column (axis 0) or row of blocks that are within the bounds.
+/// Some pixels of a tile, as a bit for each of their columns and rows.
+#[derive(Clone, Copy)]
+pub struct Window([u64; 2]);
+
+impl Window {
+    #[inline(always)]
+    pub fn new(Bounds { min, max }: Bounds) -> Window {
+        Window(
+            each!(axis in 2 => u64::MAX.wrapping_shl(min[axis] as u32) & u64::MAX.wrapping_shr(63 - max[axis] as u32)),
+        )
+    }
+
+    /// The samples of a block that are in it.
+    #[inline(always)]
+    pub fn coverage(self, column: i32, row: i32) -> Coverage {
+        let [x, y] =
+            each!(axis in 2 => LANES_OF[axis][self.0[axis].wrapping_shr(4 * [column, row][axis] as u32) as usize % 16]);
+        Coverage::from(x & y) * EVERY_SAMPLE
+    }
+}
+
+/// What the triangles of one draw share in a tile.
+#[derive(Clone, Copy)]
+struct Raster {
+    origin: [i32; 2],
+    area: Bounds,
+    sample_mask: Coverage,
+    /// Its triangles are lines that cover all the samples of a pixel or none.
+    centred: bool,
+}
+
+/// Where the fragments of one triangle go.
+struct Output<'a> {
+    room: &'a mut [Fragments; BLOCKS],
+    count: usize,
+    triangle: u32,
+}
+
+impl Output<'_> {
+    /// `blocks` has a bit for each block of the four rows from `top`.
+    #[inline(always)]
+    fn add(&mut self, top: i32, mut blocks: u64, coverage: impl Fn(i32, i32) -> Coverage) {
+        while blocks != 0 {
+            let block = top * BLOCKS_ACROSS as i32 + blocks.trailing_zeros() as i32;
+            blocks &= blocks - 1;
+            let coverage = coverage(block & (BLOCKS_ACROSS as i32 - 1), block >> BLOCKS_ACROSS.ilog2());
+            self.room[self.count % BLOCKS] = Fragments { coverage, triangle: self.triangle, block: block as u8 };
+            self.count += usize::from(coverage != 0);
+        }
+    }
+}
+
+/// The blocks of up to four rows, from the first column to the last.
 #[inline(always)]
-pub fn lanes_within(bounds: Bounds, axis: usize, block: i32) -> u32 {
-    let (from, to) = ((bounds.min[axis] - 4 * block).max(0), (bounds.max[axis] - 4 * block).min(3));
-    FROM[axis][from as usize % 4] & UP_TO[axis][to as usize % 4]
+fn block_bits(columns: [i32; 2], rows: i32) -> u64 {
+    ((2 << columns[1]) - (1u64 << columns[0])) * (EVERY_ROW >> (64 - 16 * rows))
 }
 
-/// The three edges, for whole pixels from the tile's origin. A sample is inside where all three are not negative.
-struct Edges<S: Simd, const SAMPLES: usize> {
-    x_steps: [i32; 3],
-    y_steps: [i32; 3],
-    at_origin: [[i32; SAMPLES]; 3],
-    /// From a block's first pixel to each lane.
-    lane_steps: [i32x16<S>; 3],
-}
-
-impl<S: Simd, const SAMPLES: usize> Edges<S, SAMPLES> {
+impl Raster {
     #[inline(always)]
-    fn new(simd: S, triangle: &Triangle, origin: [i32; 2], centred: bool) -> Self {
-        let edges = each!(index in 3 => triangle.edge(index, [origin[0] * SUBPIXELS, origin[1] * SUBPIXELS]));
-        Edges {
-            x_steps: each!(index in 3 => edges[index].0),
-            y_steps: each!(index in 3 => edges[index].1),
-            at_origin: each!(index in 3 => {
-                let (a, b, c) = edges[index];
-                let mut values = [0; SAMPLES];
-                for (value, [x, y]) in values.iter_mut().zip(if SAMPLES == 1 || centred { [[0; 2]; MAX_SAMPLES] } else { SAMPLE_OFFSETS }) {
-                    // Steps are whole pixels, so the subpixel bits cannot change the sign.
-                    *value = ((c + i64::from(a) * i64::from(x) + i64::from(b) * i64::from(y)) >> SUBPIXEL_BITS).clamp(-FAR, FAR) as i32;
-                }
-                values
-            }),
-            lane_steps: each!(index in 3 => LANE_X.ints(simd) * edges[index].0 + LANE_Y.ints(simd) * edges[index].1),
+    fn bounds(&self, triangle: &Triangle) -> Bounds {
+        triangle.bounds().relative_to(self.origin).intersect(self.area)
+    }
+
+    #[inline(always)]
+    fn hides_tile<S: Simd, const SAMPLES: usize>(&self, simd: S, triangle: &Triangle) -> bool {
+        self.bounds(triangle) == self.area
+            && Edges::<S, SAMPLES>::new(simd, triangle, self.origin, self.centred).cover(self.area)
+    }
+
+    /// Returns how many fragments it wrote.
+    #[inline(always)]
+    fn triangle<S: Simd, const SAMPLES: usize>(&self, simd: S, triangle: &Triangle, mut out: Output) -> usize {
+        let bounds = self.bounds(triangle);
+        let [columns, rows] = each!(axis in 2 => [bounds.min[axis] >> 2, bounds.max[axis] >> 2]);
+        if ((columns[1] - columns[0]) | (rows[1] - rows[0])) as u32 <= 3
+            && let Some(edges) = NearEdges::<S, SAMPLES>::new(simd, triangle, self.origin, self.centred)
+        {
+            let window = Window::new(bounds);
+            out.add(
+                rows[0],
+                block_bits(columns, rows[1] - rows[0] + 1),
+                #[inline(always)]
+                |column, row| edges.coverage(column, row) & window.coverage(column, row) & self.sample_mask,
+            );
+            return out.count;
         }
+        self.out_of_line::<S, SAMPLES>(simd, triangle, out.room, out.triangle)
+    }
+
+    /// Keeps the set-up of large triangles out of the loop over small ones.
+    #[inline(never)]
+    fn out_of_line<S: Simd, const SAMPLES: usize>(
+        &self,
+        simd: S,
+        triangle: &Triangle,
+        room: &mut [Fragments; BLOCKS],
+        index: u32,
+    ) -> usize {
+        simd.vectorize(
+            #[inline(always)]
+            || self.large_triangle::<S, SAMPLES>(simd, triangle, Output { room, count: 0, triangle: index }),
+        )
     }
 
     #[inline(always)]
-    fn coverage(&self, column: i32, row: i32) -> Coverage {
-        let moved = each!(index in 3 => 4 * (self.x_steps[index] * column + self.y_steps[index] * row));
-        let mut outside = 0;
-        for sample in 0..SAMPLES {
-            let [a, b, c] =
-                each!(index in 3 => self.lane_steps[index] + (self.at_origin[index][sample] + moved[index]));
-            outside |= (a | b | c).simd_lt(0).to_bitmask() << (16 * sample);
+    fn large_triangle<S: Simd, const SAMPLES: usize>(self, simd: S, triangle: &Triangle, mut out: Output) -> usize {
+        let bounds = self.bounds(triangle);
+        let (edges, window) =
+            (Edges::<S, SAMPLES>::new(simd, triangle, self.origin, self.centred), Window::new(bounds));
+        let [columns, [first_row, last_row]] = each!(axis in 2 => [bounds.min[axis] >> 2, bounds.max[axis] >> 2]);
+        // The columns and the rows of blocks that the bounds do not cut.
+        let inner = each!(axis in 2 => (1u64 << ((bounds.max[axis] + 1) >> 2)).saturating_sub(1 << ((bounds.min[axis] + 3) >> 2)));
+        // Four rows at a time, so that few loops end.
+        for top in (first_row..last_row + 1).step_by(4) {
+            let rows = (last_row + 1 - top).min(4);
+            let [mut touched, mut covered] = [0; 2];
+            for row in 0..rows {
+                let [some, all] = edges.classify_row(simd, top + row);
+                touched |= u64::from(some as u16) << (16 * row);
+                covered |= (u64::from(all) & (inner[0] * (inner[1] >> (top + row) & 1))) << (16 * row);
+            }
+            out.add(
+                top,
+                touched & !covered & block_bits(columns, rows),
+                #[inline(always)]
+                |column, row| edges.coverage(column, row) & window.coverage(column, row) & self.sample_mask,
+            );
+            out.add(
+                top,
+                covered,
+                #[inline(always)]
+                |_, _| self.sample_mask,
+            );
         }
-        !outside
-    }
-
-    /// The least and the greatest value of an edge at the samples of some pixels.
-    #[inline(always)]
-    fn extremes(&self, index: usize, Bounds { min, max }: Bounds) -> [i32; 2] {
-        let [a, b] =
-            each!(axis in 2 => each!(end in 2 => [self.x_steps, self.y_steps][axis][index] * [min, max][end][axis]));
-        let (least, greatest) = self.at_origin[index]
-            .iter()
-            .fold((i32::MAX, i32::MIN), |(low, high), &value| (low.min(value), high.max(value)));
-        [least + a[0].min(a[1]) + b[0].min(b[1]), greatest + a[0].max(a[1]) + b[0].max(b[1])]
-    }
-
-    #[inline(always)]
-    fn cover(&self, pixels: Bounds) -> bool {
-        (0..3).all(|index| self.extremes(index, pixels)[0] >= 0)
-    }
-
-    /// Which blocks of a row the triangle may touch, and which it covers.
-    #[inline(always)]
-    fn classify_row(&self, simd: S, row: i32) -> [u32; 2] {
-        let values =
-            each!(index in 3 => Lanes::INDICES.ints(simd) * (4 * self.x_steps[index]) + 4 * self.y_steps[index] * row);
-        each!(kind in 2 => {
-            let [a, b, c] = each!(index in 3 => values[index] + self.extremes(index, Bounds { min: [0; 2], max: [3; 2] })[1 - kind]);
-            !(a | b | c).simd_lt(0).to_bitmask() as u32
-        })
+        out.count
     }
 }
 
@@ -105,94 +175,54 @@ impl<'a> Tile<'a> {
     /// Adds the fragments of triangles to those that wait, until there is no room. Returns the triangles that are left.
     pub(super) fn rasterize<'t>(&mut self, drawing: &Drawing<'a>, triangles: &'t [u32]) -> &'t [u32] {
         self.waiting.begin(drawing);
-        let done = match drawing.setup.samples {
-            1 => dispatch!(self.cpu, simd => self.rasterize_with::<_, 1>(simd, drawing, triangles)),
-            _ => dispatch!(self.cpu, simd => self.rasterize_with::<_, MAX_SAMPLES>(simd, drawing, triangles)),
-        };
-        &triangles[done..]
+        match drawing.setup.samples {
+            1 => self.rasterize_with::<1>(drawing, triangles),
+            _ => self.rasterize_with::<MAX_SAMPLES>(drawing, triangles),
+        }
     }
 
-    #[inline(always)]
-    fn rasterize_with<S: Simd, const SAMPLES: usize>(
-        &mut self,
-        simd: S,
-        drawing: &Drawing<'a>,
-        triangles: &[u32],
-    ) -> usize {
+    fn rasterize_with<'t, const SAMPLES: usize>(&mut self, drawing: &Drawing<'a>, mut rest: &'t [u32]) -> &'t [u32] {
         let setup = drawing.setup;
         let mut tests = Tests::early(self.cpu, drawing, self.buffers, self.waiting.tests_only_with(setup.depth_test));
-        let keeps = drawing.shading != Shading::Never;
-        let counts = drawing.queued.tally.as_ref().filter(|_| drawing.shading != Shading::BeforeTests);
-        let all_samples = setup.sample_mask.count_ones() as usize == 16 * SAMPLES;
-        let hides_all = setup.opaque && all_samples && tests.is_none() && self.waiting.can_drop_all() && keeps;
-        // These lines cover all the samples of a pixel or none.
         let centred = matches!(setup.line_mode, LineMode::Bresenham | LineMode::Smooth);
-        let (mut passed, mut done) = (0, 0);
-        // What comes before a triangle that hides the whole tile need not be rasterized.
-        for (position, &index) in triangles.iter().enumerate().rev().take_while(|_| hides_all) {
-            let triangle = drawing.triangle(index);
-            if triangle.bounds().relative_to(self.origin).intersect(self.area) == self.area
-                && Edges::<S, SAMPLES>::new(simd, triangle, self.origin, centred).cover(self.area)
-            {
-                self.waiting.cover_all(drawing, index);
-                done = position + 1;
-                break;
+        let raster = Raster { origin: self.origin, area: self.area, sample_mask: setup.sample_mask, centred };
+        let (keeps, all) = (drawing.shading != Shading::Never, &drawing.chunk.triangles[..]);
+        let all_samples = setup.sample_mask.count_ones() as usize == 16 * SAMPLES;
+        if setup.opaque && all_samples && tests.is_none() && self.waiting.can_drop_all() && keeps {
+            // What comes before a triangle that hides the whole tile need not be rasterized.
+            let last = dispatch!(self.cpu, simd => {
+                rest.iter().rposition(#[inline(always)] |&index| raster.hides_tile::<_, SAMPLES>(simd, &all[index as usize]))
+            });
+            if let Some(last) = last {
+                self.waiting.cover_all(drawing, rest[last]);
+                rest = &rest[last + 1..];
             }
         }
-        while done < triangles.len() && !self.waiting.is_full() {
-            let (index, triangle) = (triangles[done], drawing.triangle(triangles[done]));
-            done += 1;
-            if let Some(&later) = triangles.get(done + PREFETCH_DISTANCE) {
-                prefetch(drawing.chunk.triangles.as_ptr().wrapping_add(later as usize).cast());
-            }
-            let bounds = triangle.bounds().relative_to(self.origin).intersect(self.area);
-            let edges = Edges::<S, SAMPLES>::new(simd, triangle, self.origin, centred);
-            let plane = DepthPlane::new(simd, triangle, self.origin);
-            let ([first_column, first_row], [last_column, last_row]) =
-                ([bounds.min[0] >> 2, bounds.min[1] >> 2], [bounds.max[0] >> 2, bounds.max[1] >> 2]);
-            let columns = (2 << last_column) - (1u64 << first_column);
-            // The blocks that the bounds do not cut.
-            let inner = [0, 1]
-                .map(|axis| (1u64 << ((bounds.max[axis] + 1) >> 2)).saturating_sub(1 << ((bounds.min[axis] + 3) >> 2)));
-            let (out, mut count) = (self.waiting.room(), 0);
-            // Four rows at a time, so that few loops end.
-            for top in (first_row..last_row + 1).step_by(4) {
-                let rows = (last_row + 1 - top).min(4);
-                let (mut touched, mut covered) = (columns * (EVERY_ROW >> (64 - 16 * rows)), 0);
-                if last_column - first_column >= 3 {
-                    let [mut reached, mut filled] = [0; 2];
-                    for row in 0..rows {
-                        let [some, all] = edges.classify_row(simd, top + row);
-                        reached |= u64::from(some as u16) << (16 * row);
-                        filled |= (u64::from(all) & inner[0] * (inner[1] >> (top + row) & 1)) << (16 * row);
+        while !rest.is_empty() && !self.waiting.is_full() {
+            let room = self.waiting.room();
+            let (done, mut count) = dispatch!(self.cpu, simd => {
+                let (raster, triangles, mut done, mut count) = (raster, rest, 0, 0);
+                while let (Some(&index), ..BLOCKS_PER_TEST) = (triangles.get(done), count)
+                    && let Some(room) = room[count..].first_chunk_mut()
+                {
+                    if let Some(&later) = triangles.get(done + PREFETCH_DISTANCE) {
+                        prefetch(all.as_ptr().wrapping_add(later as usize).cast());
                     }
-                    (touched, covered) = (touched & reached & !filled, filled);
+                    count += raster.triangle::<_, SAMPLES>(simd, &all[index as usize], Output { room, count: 0, triangle: index });
+                    done += 1;
                 }
-                macro_rules! add {
-                    ($blocks:ident, |$column:pat_param, $row:pat_param| $coverage:expr) => {
-                        while $blocks != 0 {
-                            let block = top * BLOCKS_ACROSS as i32 + $blocks.trailing_zeros() as i32;
-                            $blocks &= $blocks - 1;
-                            let ($column, $row) = (block & (BLOCKS_ACROSS as i32 - 1), block >> BLOCKS_ACROSS.ilog2());
-                            let mut coverage = setup.sample_mask & $coverage;
-                            if let Some(tests) = &mut tests {
-                                coverage = tests.run_on_plane::<S, SAMPLES>(&plane, triangle, block as u8, coverage);
-                            }
-                            passed += u64::from(coverage.count_ones());
-                            out[count % BLOCKS] = Fragments { coverage, triangle: index, block: block as u8 };
-                            count += usize::from(coverage != 0);
-                        }
-                    };
-                }
-                add!(touched, |column, row| {
-                    let lanes = Coverage::from(lanes_within(bounds, 0, column) & lanes_within(bounds, 1, row));
-                    edges.coverage(column, row) & if SAMPLES == 1 { lanes } else { lanes * EVERY_SAMPLE }
-                });
-                add!(covered, |_, _| Coverage::MAX);
+                (done, count)
+            });
+            rest = &rest[done..];
+            if let Some(tests) = &mut tests {
+                count = tests.filter::<SAMPLES>(all, self.origin, &mut room[..count]);
+            }
+            if let Some(tally) = drawing.queued.tally.as_ref().filter(|_| drawing.shading != Shading::BeforeTests) {
+                let samples = room[..count].iter().map(|fragments| u64::from(fragments.coverage.count_ones()));
+                tally.add(Counter::SamplesPassed, samples.sum());
             }
             self.waiting.commit(if keeps { count } else { 0 });
         }
-        counts.iter().for_each(|tally| tally.add(Counter::SamplesPassed, passed));
-        done
+        rest
     }
 }

@@ -102,7 +102,7 @@ unsafe fn write_pixels<S: Simd>(pixels: *mut u8, bytes: usize, words: [u32x16<S>
 
 /// A part of one sample of an image, and its place in a tile.
 #[derive(Clone, Copy)]
-pub struct Window {
+pub struct Sheet {
     /// It starts at the first pixel of `area`.
     pub surface: Surface,
     pub sample: u32,
@@ -113,12 +113,12 @@ pub struct Window {
 struct Span {
     /// Where the first of them would be in the image.
     pixels: *mut u8,
-    /// The bytes of those that are in the window.
+    /// The bytes of those that are in the sheet.
     inside: std::ops::Range<usize>,
 }
 
-impl Window {
-    /// The first block and the first pixel of each strip of 16x4 pixels that the window touches.
+impl Sheet {
+    /// The first block and the first pixel of each strip of 16x4 pixels that the sheet touches.
     #[inline(always)]
     fn strips(&self) -> impl Iterator<Item = (usize, [i32; 2])> + use<> {
         let Bounds { min, max } = self.area;
@@ -159,7 +159,7 @@ impl Window {
         let mut staging = Staging::default();
         for (block, [x, y]) in self.strips() {
             for (word, plane) in planes.iter_mut().enumerate() {
-                // SAFETY: only the bytes inside the window are read from the surface.
+                // SAFETY: only the bytes inside the sheet are read from the surface.
                 let blocks = to_blocks(each!(row in 4 => unsafe {
                     let Span { mut pixels, inside } = self.span(bytes, x, y + row as i32);
                     if inside.len() < LANES * bytes {
@@ -175,7 +175,7 @@ impl Window {
     }
 
     /// # Safety
-    /// As for [`Window::load`], and no other thread may be using these pixels.
+    /// As for [`Sheet::load`], and no other thread may be using these pixels.
     pub unsafe fn store(&self, cpu: Cpu, planes: &[Plane]) {
         // SAFETY: passed on to the caller.
         dispatch!(cpu, simd => unsafe {
@@ -195,7 +195,7 @@ impl Window {
                 Some(plane) => to_rows(each!(index in 4 => plane[block + index].uints(simd))),
                 None => [u32x16::splat(simd, 0); 4],
             });
-            // SAFETY: only the bytes inside the window are written to the surface.
+            // SAFETY: only the bytes inside the sheet are written to the surface.
             let _ = each!(row in 4 => unsafe {
                 let Span { pixels, inside } = self.span(bytes, x, y + row as i32);
                 let (staged, partial) = (staging.as_mut_ptr().cast::<u8>(), inside.len() < LANES * bytes);

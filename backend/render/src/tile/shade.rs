@@ -4,7 +4,7 @@ use cranepipe_jit::BatchHeader;
 use cranepipe_texel::simd::*;
 use cranepipe_texel::{dispatch, each};
 
-use super::depth_stencil::{DepthPlane, Samples, Tests};
+use super::depth_stencil::{Samples, Tests, block_depths};
 use super::interpolate;
 use super::pack::Packer;
 use super::{
@@ -201,12 +201,11 @@ impl Tile<'_> {
             dispatch!(self.cpu, simd => {
                 for (batch, rows) in list.iter_mut().zip(rows.chunks_exact(stage.rows.count())) {
                     let (triangle, block) = (drawing.triangle(batch.triangles[0]), batch.block());
-                    let plane = DepthPlane::new(simd, triangle, self.origin);
                     let covered = std::mem::take(&mut batch.coverage);
                     for (sample, &offset) in SAMPLE_OFFSETS[..samples].iter().enumerate() {
                         let depth = match stage.rows.depth {
                             Some(row) => rows[row].floats(simd),
-                            None => plane.at(block, if samples == 1 { [0; 2] } else { offset }),
+                            None => block_depths(simd, triangle, self.origin, block, if samples == 1 { [0; 2] } else { offset }),
                         };
                         let at = Samples { sample, block, lanes: sample_lanes(covered, sample), back: triangle.faces_back() };
                         let passed = tests.run(depth, at, stage.rows.stencil_reference.map(|row| &rows[row]));

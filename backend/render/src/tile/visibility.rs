@@ -2,8 +2,8 @@
 
 use smallvec::SmallVec;
 
-use super::raster::lanes_within;
-use super::{BLOCKS, BLOCKS_ACROSS, Coverage, Drawing, EVERY_SAMPLE, Fragments, Tile};
+use super::raster::Window;
+use super::{BLOCKS, BLOCKS_ACROSS, Coverage, Drawing, Fragments, Tile};
 use crate::pass::setup::Shading;
 use crate::state::CompareOp;
 
@@ -66,10 +66,10 @@ impl<'a> Waiting<'a> {
         }
     }
 
-    /// Where the next triangle's fragments go.
+    /// Where the next fragments go. Unless it is full, they may be as many as the tile's blocks.
     #[inline(always)]
     pub fn room(&mut self) -> &mut [Fragments] {
-        &mut self.fragments[self.count..][..BLOCKS]
+        &mut self.fragments[self.count..]
     }
 
     #[inline(always)]
@@ -121,9 +121,9 @@ impl Tile<'_> {
             let mut first = BLOCKS;
             for (row, column) in rows.rev().flat_map(|row| columns.clone().rev().map(move |column| (row, column))) {
                 let block = row as usize * BLOCKS_ACROSS + column as usize;
-                let lanes = Coverage::from(lanes_within(self.area, 0, column) & lanes_within(self.area, 1, row));
                 first -= 1;
-                let coverage = (lanes * EVERY_SAMPLE) & drawing.setup.sample_mask & !hidden[block];
+                let coverage =
+                    Window::new(self.area).coverage(column, row) & drawing.setup.sample_mask & !hidden[block];
                 waiting.fragments[first] = Fragments { coverage, triangle, block: block as u8 };
             }
             // Nothing will be left of what the attachments held.

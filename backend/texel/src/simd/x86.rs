@@ -73,6 +73,19 @@ kernel!(
 
 kernel!(
     #[inline(always)]
+    pub fn sign_bits(_avx2: Avx2, vector: __m256i) -> u32 {
+        let bits;
+        // The compiler would merge two of these into a chain of packs that takes twice as long.
+        // SAFETY: the token proves AVX, and the instruction only changes its result.
+        unsafe {
+            std::arch::asm!("vmovmskps {:e}, {}", out(reg) bits, in(ymm_reg) vector, options(pure, nomem, nostack, preserves_flags))
+        };
+        bits
+    }
+);
+
+kernel!(
+    #[inline(always)]
     pub fn look_up(_avx2: Avx2, table: [__m256i; 2], indices: __m256i) -> __m256i {
         let [low, high] = each!(half in 2 => _mm256_castsi256_ps(_mm256_permutevar8x32_epi32(table[half], indices)));
         _mm256_castps_si256(_mm256_blendv_ps(low, high, _mm256_castsi256_ps(_mm256_slli_epi32::<28>(indices))))
