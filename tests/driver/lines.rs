@@ -87,3 +87,41 @@ fn outlines_keep_the_facing_and_the_flat_values_of_their_polygon() {
     canvas.draw(&[(Graphics { raster: raster.polygon_mode(vk::PolygonMode::LINE), ..canvas.state() }, &vertices)]);
     canvas.expect(|x, y| only(inside([2.0, 2.0, 13.0, 16.0], x, y) && (y == 2.5 || x == 2.5 || x == 12.5), RED));
 }
+
+#[test]
+fn wide_lines_end_at_the_viewport() {
+    let gpu = gpu();
+    let canvas = Canvas::new(&gpu);
+    let state =
+        Graphics { topology: Topology::LINE_LIST, raster: canvas.state().raster.line_width(12.0), ..canvas.state() };
+    canvas.record(state, &[at(0.0, 8.0, 0.0, RED), at(16.0, 8.0, 0.0, RED)], |c| unsafe {
+        c.device.cmd_set_viewport(c.raw, 0, &[vk::Viewport::default().width(8.0).height(8.0)]);
+        c.draw(2, 1);
+    });
+    canvas.expect(|x, y| only(x < 8.0 && y < 8.0, RED));
+}
+
+#[test]
+fn outlines_are_biased_by_the_slope_of_their_polygon() {
+    let gpu = gpu();
+    let mut canvas = Canvas::with(&gpu, FLOAT4, Some(vk::Format::D32_SFLOAT));
+    canvas.fragment = fragment_shader("", "result = vec4(gl_FragCoord.z);");
+    let raster = canvas.state().raster.polygon_mode(vk::PolygonMode::POINT).depth_bias_enable(true);
+    let corners = [(2.5, 2.5), (12.5, 2.5), (2.5, 12.5)];
+    let vertices = corners.map(|(x, y)| at(x, y, y / 32.0, RED));
+    canvas.draw(&[(Graphics { raster: raster.depth_bias_slope_factor(3.0), ..canvas.state() }, &vertices)]);
+    canvas.expect(|x, y| only(corners.contains(&(x, y)), [(y + 3.0) / 32.0; 4]));
+}
+
+#[test]
+fn the_least_depth_bias_decides_every_test() {
+    let gpu = gpu();
+    for format in [vk::Format::D16_UNORM, vk::Format::D24_UNORM_S8_UINT, vk::Format::D32_SFLOAT] {
+        let canvas = Canvas::with(&gpu, FLOAT4, Some(format));
+        let slanted =
+            |color| everywhere(0.0, color).map(|[[x, y, ..], color]| [[x, y, 0.6 + 0.03 * x + 0.01 * y, 1.0], color]);
+        let raster = canvas.state().raster.depth_bias_enable(true).depth_bias_constant_factor(-1.0);
+        canvas.draw(&[(canvas.state(), &slanted(RED)), (Graphics { raster, ..canvas.state() }, &slanted(GREEN))]);
+        canvas.expect(|_, _| GREEN);
+    }
+}

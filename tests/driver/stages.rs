@@ -230,8 +230,14 @@ fn tessellated_triangles_fill_their_domain_and_wind_one_way() {
 fn a_quad_is_its_own_mirror_image() {
     let corners = Capture::new().tessellate("quads", [4.0, 4.0, 4.0, 4.0, 8.0, 6.0]);
     let centres = |mirror: fn(f32) -> f32| {
-        let sum = |corners: &[Color; 3], part: &dyn Fn(Color) -> f32| (24.0 * corners.map(part).iter().sum::<f32>()).round() as u32;
-        let inner = corners.as_chunks().0.iter().filter(|corners: &&[Color; 3]| corners.iter().all(|c| c[0].fract() * c[1].fract() > 0.0));
+        let sum = |corners: &[Color; 3], part: &dyn Fn(Color) -> f32| {
+            (24.0 * corners.map(part).iter().sum::<f32>()).round() as u32
+        };
+        let inner = corners
+            .as_chunks()
+            .0
+            .iter()
+            .filter(|corners: &&[Color; 3]| corners.iter().all(|c| c[0].fract() * c[1].fract() > 0.0));
         BTreeSet::from_iter(inner.map(|corners| (sum(corners, &|c| mirror(c[0])), sum(corners, &|c| c[1]))))
     };
     assert_eq!(centres(|u| u).len(), 2 * 6 * 4);

@@ -31,6 +31,8 @@ listed_enum! {
     FrontFace { CounterClockwise, Clockwise }
     /// The default is rectangular.
     LineMode { Default, Rectangular, Bresenham, Smooth }
+    /// What the constant of a depth bias counts: steps of the format, those of a fixed-point one, or whole depths.
+    BiasUnit { Format, FixedPoint, One }
     StencilOp { Keep, Zero, Replace, IncrementClamp, DecrementClamp, Invert, IncrementWrap, DecrementWrap }
     BlendFactor {
         Zero, One, SrcColor, OneMinusSrcColor, DstColor, OneMinusDstColor, SrcAlpha, OneMinusSrcAlpha, DstAlpha,
@@ -79,6 +81,9 @@ pub struct DepthBias {
     pub constant: f32,
     pub clamp: f32,
     pub slope: f32,
+    pub unit: BiasUnit,
+    /// The unit is the smallest that the format has, even if rounding can lose it.
+    pub exact: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -6,8 +6,8 @@ use cranepipe_render::state::*;
 use smallvec::SmallVec;
 
 use super::CommandBuffer;
-use crate::ffi::{array, entry_points, listed};
-use crate::pipeline::state::{blend, rect, set_attachments, set_vertex_input, stencil_ops, viewport};
+use crate::ffi::{array, entry_points, find, listed};
+use crate::pipeline::state::{blend, depth_bias, rect, set_attachments, set_vertex_input, stencil_ops, viewport};
 use crate::sampler::compare_op;
 
 fn set_faces<T: Copy>(pair: &mut [T; 2], faces: Faces, value: T) {
@@ -48,7 +48,12 @@ entry_points!(
     }
 
     fn vkCmdSetDepthBias(commands: &mut CommandBuffer, constant: f32, clamp: f32, slope: f32) {
-        commands.recorder.dynamic_state().depth_bias = DepthBias { constant, clamp, slope };
+        commands.recorder.dynamic_state().depth_bias = depth_bias([constant, clamp, slope], None);
+    }
+
+    fn vkCmdSetDepthBias2EXT(commands: &mut CommandBuffer, info: &vk::DepthBiasInfoEXT) {
+        let factors = [info.depth_bias_constant_factor, info.depth_bias_clamp, info.depth_bias_slope_factor];
+        commands.recorder.dynamic_state().depth_bias = depth_bias(factors, find(info));
     }
 
     fn vkCmdSetDepthBiasEnable(commands: &mut CommandBuffer, enable: Bool32) {

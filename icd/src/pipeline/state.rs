@@ -90,6 +90,11 @@ pub fn set_attachments<T, I>(places: &mut [T], first: u32, items: &[I], convert:
     places.iter_mut().skip(first as usize).zip(items).for_each(|(place, item)| *place = convert(item));
 }
 
+pub fn depth_bias([constant, clamp, slope]: [f32; 3], info: Option<&vk::DepthBiasRepresentationInfoEXT>) -> DepthBias {
+    let unit = listed(BiasUnit::ALL, info.map_or(0, |info| info.depth_bias_representation.as_raw()));
+    DepthBias { constant, clamp, slope, unit, exact: info.is_some_and(|info| info.depth_bias_exact != FALSE) }
+}
+
 pub fn set_stride(state: &mut GraphicsState, binding: u32, stride: u64) {
     if let Some(place) = state.strides.get_mut(binding as usize) {
         *place = stride as u16;
@@ -206,11 +211,8 @@ unsafe fn read_rasterization(state: &mut GraphicsState, info: &vk::PipelineRaste
     state.cull_mode = listed(CullMode::ALL, info.cull_mode.as_raw() as i32);
     state.front_face = listed(FrontFace::ALL, info.front_face.as_raw());
     state.depth_bias_enable = info.depth_bias_enable != FALSE;
-    state.depth_bias = DepthBias {
-        constant: info.depth_bias_constant_factor,
-        clamp: info.depth_bias_clamp,
-        slope: info.depth_bias_slope_factor,
-    };
+    let factors = [info.depth_bias_constant_factor, info.depth_bias_clamp, info.depth_bias_slope_factor];
+    state.depth_bias = depth_bias(factors, find(info));
     state.line_width = info.line_width;
     state.rasterization_stream =
         find::<vk::PipelineRasterizationStateStreamCreateInfoEXT>(info).map_or(0, |info| info.rasterization_stream);

@@ -136,6 +136,10 @@ impl Work<'_> {
                 }
             }
             self.scratch.layers.resize(self.scratch.clipped.len(), layer);
+            if setup.shape != setup.class && setup.state.depth_bias_enable {
+                self.scratch.positions.outlined_slope = self.depth_slope(slots, viewport);
+                self.set_up_waiting(viewport, false);
+            }
         }
         self.set_up_waiting(context.viewport, false);
     }

@@ -162,14 +162,27 @@ impl Work<'_> {
         *stippled = (before + if bresenham { pixels.round() } else { pixels }) % (16.0 * factor);
     }
 
-    /// The flag for the side that a triangle shows, unless that is culled. It holds for what clipping leaves of it too.
+    /// Of three axes of a triangle's positions in clip space. What follows from these holds for any part of it that
+    /// clipping leaves.
+    fn determinant(&self, slots: [u32; 3], axes: [usize; 3]) -> f64 {
+        let [a, b, c] =
+            slots.map(|slot| axes.map(|axis| f64::from(self.scratch.positions.float(slot, POSITION_ROW + axis))));
+        a[0] * (b[1] * c[2] - c[1] * b[2]) - b[0] * (a[1] * c[2] - c[1] * a[2]) + c[0] * (a[1] * b[2] - b[1] * a[2])
+    }
+
+    pub(super) fn depth_slope(&self, slots: [u32; 3], viewport: usize) -> f32 {
+        let [area, x, y] = [[0, 1, 3], [2, 1, 3], [0, 2, 3]].map(|axes| self.determinant(slots, axes));
+        if area == 0.0 {
+            0.0
+        } else {
+            self.setup.viewports[viewport].depth_slope([x, y].map(|change| (change / area) as f32))
+        }
+    }
+
+    /// The flag for the side that a triangle shows, unless that is culled.
     pub(super) fn facing(&self, slots: [u32; 3], viewport: usize) -> Option<u32> {
         let state = self.setup.state;
-        let [a, b, c] =
-            slots.map(|slot| [0, 1, 3].map(|axis| f64::from(self.scratch.positions.float(slot, POSITION_ROW + axis))));
-        let determinant = a[0] * (b[1] * c[2] - c[1] * b[2]) - b[0] * (a[1] * c[2] - c[1] * a[2])
-            + c[0] * (a[1] * b[2] - b[1] * a[2]);
-        let counter_clockwise = determinant * f64::from(state.viewports[viewport].height) < 0.0;
+        let counter_clockwise = self.determinant(slots, [0, 1, 3]) * f64::from(state.viewports[viewport].height) < 0.0;
         let back = counter_clockwise != (state.front_face == FrontFace::CounterClockwise);
         let culled = [CullMode::Both, if back { CullMode::Back } else { CullMode::Front }].contains(&state.cull_mode);
         (!culled).then_some(if back { Primitive::BACK } else { 0 })

@@ -11,7 +11,7 @@ use super::vertices::{GROUP_STRIDE, record_offsets};
 use super::{SUBPIXELS, Work};
 use crate::limits::SUBPIXEL_BITS;
 use crate::pass::Bounds;
-use crate::state::{CullMode, FrontFace};
+use crate::state::{BiasUnit, CullMode, FrontFace};
 use crate::tile::SAMPLE_REACH;
 
 /// A triangle whose corners go clockwise on the screen. It is four records of four words.
@@ -168,7 +168,7 @@ impl Work<'_> {
         };
 
         let viewport = &setup.viewports[viewport];
-        let area_bounds = if setup.shape == Class::Triangles { viewport.inside } else { viewport.scissor };
+        let area_bounds = if setup.shape == Class::Points { viewport.scissor } else { viewport.inside };
         let reach = if setup.samples > 1 { SAMPLE_REACH } else { 0 };
         let [low, high] = [
             each!(axis in 2 => (([x, y][axis][0].min([x, y][axis][1]).min([x, y][axis][2]) + (SUBPIXELS - 1 - reach)) >> SUBPIXEL_BITS).max(area_bounds.min[axis])),
@@ -233,13 +233,23 @@ impl Work<'_> {
         let Some(format) = self.setup.depth_format.filter(|_| state.depth_bias_enable && is_polygon) else {
             return f32x16::splat(simd, 0.0);
         };
-        let resolution = match format.scale {
-            Some(scale) => f32x16::splat(simd, 1.0 / scale),
-            None => (largest.bitcast::<u32x16<S>>() & f32::INFINITY.to_bits()).bitcast::<f32x16<S>>() * f32::EPSILON,
-        };
         let bias = state.depth_bias;
-        let offset =
-            slopes[0].abs().max(slopes[1].abs()) * (bias.slope * SUBPIXELS as f32) + resolution * bias.constant;
+        let resolution = match (bias.unit, format.scale) {
+            (BiasUnit::One, _) => f32x16::splat(simd, 1.0),
+            (BiasUnit::Format, None) => {
+                (largest.bitcast::<u32x16<S>>() & f32::INFINITY.to_bits()).bitcast::<f32x16<S>>() * f32::EPSILON
+            }
+            (_, scale) => {
+                let steps = scale.unwrap_or(((1 << f32::MANTISSA_DIGITS) - 1) as f32);
+                // One step of 24 bits can be lost when a float is rounded.
+                f32x16::splat(simd, if bias.exact { 1.0 / (steps + 1.0) } else { f32::EPSILON.max(1.0 / steps) })
+            }
+        };
+        let slope = match self.setup.shape {
+            Class::Triangles => slopes[0].abs().max(slopes[1].abs()),
+            _ => f32x16::splat(simd, self.scratch.positions.outlined_slope),
+        };
+        let offset = slope * (bias.slope * SUBPIXELS as f32) + resolution * bias.constant;
         match bias.clamp {
             limit if limit > 0.0 => offset.min(limit),
             limit if limit < 0.0 => offset.max(limit),

@@ -78,6 +78,8 @@ pub struct Positions {
     pub slots: u32,
     /// The planes that any vertex is outside of.
     pub outside: u32,
+    /// The depth slope of the polygon whose outline waits for its set-up, if depth bias needs it.
+    pub outlined_slope: f32,
     /// For shading varyings after culling: the vertices that survived, and the new slot of each old one.
     survivors: Vec<u32>,
     new_slots: Vec<u32>,

@@ -19,9 +19,9 @@ pub struct ViewportTransform {
     offset: [f32; 3],
     /// For x and y, the guard band in normalised device coordinates.
     pub guard: [[f32; 2]; 2],
-    /// The pixels that points and lines may touch.
+    /// The pixels that points may touch.
     pub scissor: Bounds,
-    /// Those of them that are in the viewport, which so clips triangles.
+    /// Those of them that are in the viewport, which so clips triangles and lines.
     pub inside: Bounds,
     /// What the depths of fragments are clamped to.
     pub depth_range: [f32; 2],
@@ -54,6 +54,11 @@ impl ViewportTransform {
                 [0.0, 1.0]
             },
         }
+    }
+
+    /// The greater change of depth for a subpixel along x or y, given those in normalised device coordinates.
+    pub fn depth_slope(&self, [x, y]: [f32; 2]) -> f32 {
+        (x / self.scale[0]).abs().max((y / self.scale[1]).abs()) * self.scale[2].abs()
     }
 
     /// Returns x and y in subpixels, the depth, and 1/w.
