@@ -4,12 +4,13 @@ import argparse
 import sys
 
 import browser
+import language_model
 import libraries
 import opengl
 import tools
 from support import KNOWN_DRIVERS, Client, Driver, Failure, Outcome, x_server
 
-CLIENTS = [*libraries.CLIENTS, *opengl.CLIENTS, *browser.CLIENTS, *tools.CLIENTS]
+CLIENTS = [*libraries.CLIENTS, *opengl.CLIENTS, *browser.CLIENTS, *tools.CLIENTS, *language_model.CLIENTS]
 
 
 def try_client(client: Client, names: list[str], drivers: dict[str, Driver]) -> bool:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 import time
@@ -68,8 +69,8 @@ class Driver:
     def environment(self) -> dict[str, str]:
         # A driver from another distribution brings newer versions of libraries that the program may load first.
         folder = Path(json.loads(self.manifest.read_text())["ICD"]["library_path"]).parent
-        own = [folder / name for name in ("libstdc++.so.6", "libxcb-dri3.so.0", "libdrm.so.2")]
-        preload = [str(path) for path in own if folder.is_absolute() and path.exists()]
+        own = [*folder.glob("libstdc++.so.6"), *folder.glob("libdrm.so.2"), *folder.glob("libxcb*.so.[0-9]")]
+        preload = map(str, own if folder.is_absolute() else [])
         selection = {"VK_DRIVER_FILES": str(self.manifest), "VK_ICD_FILENAMES": str(self.manifest)}
         return {**os.environ, **selection, "MESA_SHADER_CACHE_DISABLE": "true", "LD_PRELOAD": " ".join(preload)}
 
@@ -113,6 +114,15 @@ class Client:
         if self.pypi:
             pip = [sys.executable, "-m", "pip", "install", "--quiet", "--disable-pip-version-check"]
             subprocess.run([*pip, *self.pypi], check=True)
+
+
+def from_conda_forge(package: str, program: str) -> Path:
+    """For what Debian lacks, or has too old."""
+    prefix = WORK / package
+    if not (prefix / "bin" / program).exists():
+        require(shutil.which("micromamba"), f"{package} comes from conda-forge, which takes micromamba")
+        subprocess.run(["micromamba", "create", "-qy", "-p", prefix, "-c", "conda-forge", package], check=True)
+    return prefix / "bin" / program
 
 
 def unlike(found: ArrayLike, expected: ArrayLike, tolerance: float) -> float:

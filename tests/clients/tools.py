@@ -1,24 +1,11 @@
 """Video filters, and the tools of Vulkan developers."""
 
 import re
-import shutil
-import subprocess
 from collections.abc import Callable
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from support import WORK, Client, Driver, Outcome, require, same_picture
-
-
-def ffmpeg_path() -> Path:
-    """Debian's is too old for most Vulkan filters."""
-    path = WORK / "ffmpeg/bin/ffmpeg"
-    if not path.exists():
-        require(shutil.which("micromamba"), "ffmpeg comes from conda-forge, which takes micromamba")
-        subprocess.run(
-            ["micromamba", "create", "-qy", "-p", WORK / "ffmpeg", "-c", "conda-forge", "ffmpeg"], check=True
-        )
-    return path
+from support import WORK, Client, Driver, Outcome, from_conda_forge, require, same_picture
 
 
 def ffmpeg(pixels: str, filters: str) -> Callable[[Driver], Outcome]:
@@ -26,7 +13,9 @@ def ffmpeg(pixels: str, filters: str) -> Callable[[Driver], Outcome]:
         frames = WORK / "frames.raw"
         source = ["-f", "lavfi", "-i", f"testsrc2=size=1280x720,format={pixels}", "-frames:v", "10"]
         graph = ["-vf", f"hwupload,{filters},hwdownload,format={pixels}", "-f", "rawvideo", "-y", str(frames)]
-        output, seconds = driver.run([ffmpeg_path(), "-v", "verbose", "-init_hw_device", "vulkan", *source, *graph])
+        output, seconds = driver.run(
+            [from_conda_forge("ffmpeg", "ffmpeg"), "-v", "verbose", "-init_hw_device", "vulkan", *source, *graph]
+        )
         driver.require_named("".join(re.findall(r"Device \d+ selected: .*", output)))
         return Outcome(seconds, pixels=frames.read_bytes())
 
