@@ -26,9 +26,9 @@ pub fn run(shader: &mut Shader, context: &mut Context) -> bool {
                     gradient.iter().zip(&size).map(|(&step, &size)| alu!(e, FMul(step, size))).collect();
                 squared_length(e, &in_texels)
             });
-            // Half the logarithm, read from the bits as the sampler does it. As integers they order NaN too.
-            let bits = alu!(e, ISub(UMin(UMax(across, down), { f32::INFINITY }), 1.0));
-            operation.set(Source::Lod, alu!(e, FMul(IToF(bits), { 0.5 / (1 << 23) as f32 })));
+            // As integers, the squares order NaN too.
+            let longer = alu!(e, UMin(UMax(across, down), { f32::MAX }));
+            operation.set(Source::Lod, alu!(e, FMul(FLog2(longer), 0.5)));
             Some(operation.emit(e))
         })
 }

@@ -7,12 +7,16 @@ use crate::{Cpu, Filter, Has, MAX_LOD_BIAS, Operands, dispatch, each};
 /// Beyond this, levels of detail are all alike.
 const FAR_LOD: i32 = 48;
 
-/// The base-2 logarithm of a square root, in fixed point. It is linear between powers of two of the square, so within
-/// 0.044.
+/// The base-2 logarithm of a square root, in fixed point. It is a parabola between powers of two of the square, and
+/// within 0.005.
 #[inline(always)]
 pub fn log2_of_root<S: Simd>(square: u32x16<S>) -> i32x16<S> {
     const SHIFT: u32 = 24 - WEIGHT_BITS;
-    ((square >> SHIFT) - (1f32.to_bits() >> SHIFT)).bitcast()
+    const OCTAVE: u32 = 1 << (WEIGHT_BITS - 1);
+    let linear = (square >> SHIFT) - (1f32.to_bits() >> SHIFT);
+    let fraction = linear & (OCTAVE - 1);
+    // log2(1 + f) is near f + 11/32 f (1 - f).
+    (linear + ((fraction * (fraction * 11u32.wrapping_neg() + 11 * OCTAVE)) >> (WEIGHT_BITS + 4))).bitcast()
 }
 
 #[inline(always)]

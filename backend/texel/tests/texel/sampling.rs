@@ -116,8 +116,9 @@ impl Case {
         });
         // The documented approximation of the logarithm.
         let square = lengths[0].max(lengths[1]).max(1e-30);
-        let implicit = (square.log2().floor() + square / square.log2().floor().exp2() - 1.0) / 2.0;
-        assert!((implicit - square.sqrt().log2()).abs() < 0.044);
+        let fraction = square / square.log2().floor().exp2() - 1.0;
+        let implicit = (square.log2().floor() + fraction + 11.0 / 32.0 * fraction * (1.0 - fraction)) / 2.0;
+        assert!((implicit - square.sqrt().log2()).abs() < 0.005);
         let operand = |has, lanes| if self.has.contains(has) { Some(float(lanes, lane)) } else { None };
         let bias = f64::from(self.sampler.lod_bias) + operand(Has::BIAS, &operands.lod).unwrap_or(0.0);
         let low = operand(Has::MIN_LOD, &operands.min_lod).unwrap_or(0.0).max(self.sampler.min_lod.into());
