@@ -141,7 +141,7 @@ alu_ops! {
     FToU "ftou" (a: Float) Chosen [EXPANDED] 5 => crate::scalar::float_to_unsigned(a.float(), size);
     IToF "itof" (a: Int) Chosen [] 1 => crate::scalar::integer_to_float(a.signed().into(), size);
     UToF "utof" (a: Int) Chosen [EXPANDED] 5 => crate::scalar::integer_to_float(a.bits.into(), size);
-    FToF "ftof" (a: Float) Chosen [EXPANDED] 12 => a.float();
+    FToF "ftof" (a: Float) Chosen [EXPANDED] 12 => crate::scalar::float_to_float(a.float(), size);
     /// Truncates, or extends by the sign.
     IToI "itoi" (a: Int) Chosen [EXPANDED] 1 => a.signed();
     /// Truncates, or extends by zeros.

@@ -93,6 +93,13 @@ pub(crate) fn float_to_unsigned(value: f64, size: u8) -> i64 {
     if value >= limit { float_to_signed(value - limit, size) ^ -limit as i64 } else { float_to_signed(value, size) }
 }
 
+/// On the way to a half, a single's last bit stands for all below it, so that the value is rounded once.
+pub(crate) fn float_to_float(value: f64, size: u8) -> f64 {
+    const DROPPED: u64 = (1 << 29) - 1;
+    let bits = value.to_bits();
+    if size == 16 && bits & DROPPED != 0 { f64::from_bits(bits & !DROPPED | (DROPPED + 1)) } else { value }
+}
+
 pub(crate) fn integer_to_float(value: i128, size: u8) -> f64 {
     if size == 64 { value as f64 } else { (value as f32).into() }
 }

@@ -229,6 +229,7 @@ fn convert(e: &mut Emitter, op: AluOp, from: u8, to: u8, value: Value, halves: &
         (_, false, false) => e.alu(op, &[value]),
         (IToF | UToF, true, false) => wide::to_single(e, value, signed),
         (IToF | UToF, ..) => double::from_integer(e, value, signed),
+        (FToF, true, _) if to == 16 => double::narrow_to_odd(e, value),
         (FToF, ..) => double::resize(e, value),
         _ => double::to_integer(e, value, signed, to.max(32)),
     };

@@ -54,6 +54,15 @@ pub fn resize(e: &mut Emitter, float: Value) -> Value {
     alu!(e, Or(Select({ alu(e, AluOp::FNe, &[float, float]) }, 0x7fc0_0000, number), sign))
 }
 
+/// A single whose last bit stands for all that it drops, so that it rounds to the same half as the double does.
+pub fn narrow_to_odd(e: &mut Emitter, double: Value) -> Value {
+    const DROPPED: u32 = (1 << 29) - 1;
+    let [low, high] = pair(e, double);
+    let words = [alu!(e, And(Or(low, IAdd(And(low, DROPPED), DROPPED)), { !DROPPED })), high];
+    let exact = e.vector(&words);
+    resize(e, exact)
+}
+
 fn constant(e: &mut Emitter, value: f64) -> Value {
     e.gather(2, |e, word| alu!(e, { (value.to_bits() >> (32 * word)) as u32 }))
 }

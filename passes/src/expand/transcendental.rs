@@ -60,7 +60,8 @@ pub fn log2(e: &mut Emitter, x: Value, of_zero: f32) -> Value {
     let shifted = alu!(e, ISub(x, { FRAC_1_SQRT_2.to_bits() }));
     let near_zero = alu!(e, FSub(IAdd(And(shifted, 0x007f_ffff), { FRAC_1_SQRT_2.to_bits() }), 1.0));
     let logarithm = alu!(e, FFma(near_zero, { polynomial(e, near_zero, &LOG2) }, IToF(IShr(shifted, 23))));
-    alu!(e, Select(FLt(0.0, x), logarithm, of_zero))
+    // The difference loses for every finite number, and passes infinity and NaN on.
+    alu!(e, Select(FLe(x, 0.0), of_zero, FMax(logarithm, FSub(x, { f32::MAX }))))
 }
 
 pub fn pow(e: &mut Emitter, x: Value, y: Value) -> Value {

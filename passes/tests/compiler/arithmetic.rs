@@ -62,6 +62,11 @@ fn transcendental_functions_are_precise() {
         [0.0, 1.0, 1024.0, 10.0, 0.0, 1.0]
     );
     assert_eq!([exp2(200.0, 0.0), exp2(-200.0, 0.0), log2(0.0, 0.0)], [f32::INFINITY, 0.0, f32::NEG_INFINITY]);
+    assert_eq!(
+        [log2(f32::INFINITY, 0.0), pow(f32::INFINITY, 1e-30), log2(f32::MAX, 0.0)],
+        [f32::INFINITY, f32::INFINITY, 128.0]
+    );
+    assert!(log2(f32::NAN, 0.0).is_nan());
     assert!(sin(1e30, 0.0).abs() <= 1.0);
     assert_eq!([function("fpow %a, 5.0")(3.0, 0.0), function("fpow %a, -1.5")(4.0, 0.0)], [243.0, 0.125]);
 }
@@ -119,4 +124,12 @@ fn halves_convert_as_the_host_converts_them() {
             assert_eq!(run(&narrow, nearby.to_bits(), 0), half::f16::from_f32(nearby).to_bits().into(), "{nearby}");
         }
     }
+}
+
+#[test]
+fn a_double_is_rounded_to_a_half_only_once() {
+    let body = "%x: 64 = ftof %a\n%y: 64 = ftof %b\n%sum: 64 = fadd %x, %y\n%h: 16 = ftof %sum\n%r: 32 = utou %h";
+    // Halfway between 1 and the next half, and a little to either side.
+    let rounded = [-1e-12, 0.0, 1e-12f32].map(|nudge| run(&compile("", body), 0x3f80_1000, nudge.to_bits()));
+    assert_eq!(rounded, [0x3c00, 0x3c00, 0x3c01]);
 }
