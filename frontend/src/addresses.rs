@@ -1,4 +1,4 @@
-//! Pointers that are numbers: buffer device addresses, and most pointers of a kernel.
+//! Pointers that are numbers: buffer device addresses, variable pointers, and most pointers of a kernel.
 //!
 //! An address is two words, a byte offset and then the number of a buffer. Arithmetic on pointers never leaves the
 //! buffer, and an access is checked like any other to a buffer whose descriptor is chosen by an index.
@@ -14,6 +14,7 @@ use crate::reader::Instruction;
 use crate::term::Term;
 use crate::translator::Translator;
 use crate::types::{Handle, Kind, MatrixLayout, Ty};
+use crate::variable_pointers::ANY_STORAGE;
 
 pub const ADDRESS: Type = Type::vector(32, 2);
 
@@ -47,6 +48,7 @@ impl Translator<'_> {
         let pointee = pointee.ok_or(Cause::Invalid("a pointer's type is only declared ahead"))?;
         let memory = match class {
             StorageClass::PhysicalStorageBuffer => Memory::Storage(Binding::ALLOCATIONS),
+            StorageClass::StorageBuffer => ANY_STORAGE,
             StorageClass::CrossWorkgroup => Memory::Storage(Kernel::BUFFERS),
             StorageClass::UniformConstant => Memory::Uniform(Kernel::BUFFERS),
             StorageClass::Workgroup => Memory::Shared,
@@ -78,8 +80,11 @@ impl Translator<'_> {
         self.moved(place, bytes, 1)
     }
 
-    fn emit_access(&mut self, op: ir::Op, ty: Type, data: &[Value], place: Place) -> Value {
+    fn emit_access(&mut self, op: &dyn Fn(Memory) -> ir::Op, ty: Type, data: &[Value], place: Place) -> Result<Value> {
         let mut args: Values = data.iter().copied().chain([place.offset]).collect();
+        if place.memory == ANY_STORAGE {
+            return self.access_storage(op, ty, &args, place);
+        }
         if let Memory::Uniform(binding) | Memory::Storage(binding) = place.memory {
             let last = match binding {
                 Binding::ALLOCATIONS => Binding::MAX_ALLOCATIONS - 1,
@@ -88,18 +93,19 @@ impl Translator<'_> {
             };
             args.push(self.compute([place.buffer], |[buffer]| buffer.op(AluOp::UMin, u64::from(last))));
         }
-        self.builder().inst(op, ty, &args)
+        Ok(self.builder().inst(op(place.memory), ty, &args))
     }
 
     /// At most four components that follow each other.
-    fn read_packed(&mut self, place: Place, ty: Type) -> Value {
-        let value = self.emit_access(ir::Op::Read(place.memory), ty, &[], place);
+    fn read_packed(&mut self, place: Place, ty: Type) -> Result<Value> {
+        let value = self.emit_access(&ir::Op::Read, ty, &[], place)?;
         if place.memory != Memory::Uniform(Kernel::BUFFERS) {
-            return value;
+            return Ok(value);
         }
         // Buffer 0 of the constant address space is the program's own data.
         let own = self.builder().inst(ir::Op::Read(Memory::Constant), ty, &[place.offset]);
-        self.compute([place.buffer, own, value], |[buffer, own, value]| buffer.op(AluOp::IEq, 0u64).select(own, value))
+        Ok(self
+            .compute([place.buffer, own, value], |[buffer, own, value]| buffer.op(AluOp::IEq, 0u64).select(own, value)))
     }
 
     /// The runs of components that one access can take: where each lies, its first component and its type.
@@ -116,14 +122,14 @@ impl Translator<'_> {
         (0..ty.components).step_by(length.into()).map(run).collect()
     }
 
-    pub fn read_vector(&mut self, place: Place, ty: Type, stride: u32) -> Value {
+    pub fn read_vector(&mut self, place: Place, ty: Type, stride: u32) -> Result<Value> {
         let mut scalars = Values::new();
         for (place, _, run) in self.runs(place, ty, stride) {
-            let value = self.read_packed(place, run);
+            let value = self.read_packed(place, run)?;
             scalars.extend(self.components(value));
         }
         let vector = self.builder().vector(&scalars);
-        if ty.bits == 1 { self.compute([vector], |[bytes]| bytes.op(AluOp::INe, 0u64)) } else { vector }
+        Ok(if ty.bits == 1 { self.compute([vector], |[bytes]| bytes.op(AluOp::INe, 0u64)) } else { vector })
     }
 
     pub fn write_vector(&mut self, place: Place, mut value: Value, stride: u32) -> Result<()> {
@@ -135,7 +141,7 @@ impl Translator<'_> {
         let scalars = self.components(value);
         for (place, first, run) in self.runs(place, self.shape(value), stride) {
             let data = self.builder().vector(&scalars[first.into()..][..run.components.into()]);
-            self.emit_access(ir::Op::Write(place.memory), Type::VOID, &[data], place);
+            self.emit_access(&ir::Op::Write, Type::VOID, &[data], place)?;
         }
         Ok(())
     }
@@ -164,7 +170,7 @@ impl Translator<'_> {
         let mut leaves = Vec::new();
         self.for_each_leaf(pointer.layout, 0, &mut |this, offset, ty, stride| {
             let place = this.after(pointer.place, offset);
-            leaves.push(this.read_vector(place, ty, stride));
+            leaves.push(this.read_vector(place, ty, stride)?);
             Ok(())
         })?;
         let mut leaves = leaves.into_iter();
@@ -181,6 +187,20 @@ impl Translator<'_> {
         })
     }
 
+    /// What a pointer of either kind points to.
+    pub fn pointee(&mut self, id: u32) -> Result<Ty> {
+        self.address(id)?.map_or_else(|| self.pointer(id).map(|(_, pointee)| pointee), |pointer| Ok(pointer.pointee))
+    }
+
+    /// Stores through a pointer of either kind.
+    pub fn store_through(&mut self, id: u32, tree: &Tree) -> Result<()> {
+        if let Some(pointer) = self.address(id)? {
+            return self.write(pointer, tree);
+        }
+        let (deref, pointee) = self.writable_pointer(id)?;
+        self.store(deref, pointee, tree)
+    }
+
     /// Loads through a pointer of either kind.
     fn load_through(&mut self, id: u32) -> Result<(Ty, Tree)> {
         if let Some(pointer) = self.address(id)? {
@@ -192,7 +212,7 @@ impl Translator<'_> {
 
     pub fn atomic_at(&mut self, op: AtomicOp, place: Place, data: &[Value]) -> Result<Value> {
         require(!place.memory.is_read_only(), "constant memory is written")?;
-        Ok(self.emit_access(ir::Op::Atomic(place.memory, op), self.shape(data[0]), data, place))
+        self.emit_access(&|memory| ir::Op::Atomic(memory, op), self.shape(data[0]), data, place)
     }
 
     /// Copies `count` units of `bits` bits, by a loop that the passes may unroll.
@@ -202,7 +222,7 @@ impl Translator<'_> {
             let done = this.builder().alu(AluOp::ULe, &[count, index]);
             this.push_if(done, Block::empty(Exit::Break(Values::new())), Block::empty(Exit::Yield(Values::new())));
             let [to, from] = [to, from].map(|place| this.moved(place, index, u32::from(bits / 8)));
-            let unit = this.read_packed(from, Type::scalar(bits));
+            let unit = this.read_packed(from, Type::scalar(bits))?;
             this.write_vector(to, unit, 0)?;
             Ok(Exit::Continue(Values::from_elem(this.compute([index], |[index]| index.op(AluOp::IAdd, 1u64)), 1)))
         })?;
@@ -223,14 +243,9 @@ impl Translator<'_> {
             }
             Op::CopyMemory => {
                 let [to, from] = inst.words()?;
-                let (destination, (ty, tree)) = (self.address(to)?, self.load_through(from)?);
-                let (deref, pointee) = match destination {
-                    Some(pointer) => (None, pointer.pointee),
-                    None => self.writable_pointer(to).map(|(deref, pointee)| (Some(deref), pointee))?,
-                };
+                let (pointee, (ty, tree)) = (self.pointee(to)?, self.load_through(from)?);
                 require(self.types.alike(ty, pointee), "the two sides have different types")?;
-                destination.map(|pointer| self.write(pointer, &tree)).transpose()?;
-                deref.map(|deref| self.store(deref, ty, &tree)).transpose()?;
+                self.store_through(to, &tree)?;
             }
             Op::CopyMemorySized => {
                 let [to, from, size] = inst.words()?;
@@ -257,10 +272,12 @@ impl Translator<'_> {
                     require(self.types.alike(ty, pointer.pointee), WRONG_RESULT)?;
                     return self.read(pointer).map(Some);
                 }
-                if matches!(op, PtrAccessChain | InBoundsPtrAccessChain) {
+                let moves = matches!(op, PtrAccessChain | InBoundsPtrAccessChain);
+                if moves && !self.step_to_descriptor(&mut pointer, &mut inst.operands, true)? {
                     let (index, stride) = (self.signed_index(inst.word()?)?, self.pointer_stride(base, pointer)?);
                     pointer.place = self.moved(pointer.place, index, stride);
                 }
+                self.step_to_descriptor(&mut pointer, &mut inst.operands, false)?;
                 let (place, layout) = inst
                     .operands
                     .iter()
@@ -272,6 +289,23 @@ impl Translator<'_> {
                 require(self.shader.types.same_shape(layout, declared), WRONG_RESULT)?;
                 self.body.layouts.insert(id, layout);
                 self.builder().vector(&[place.offset, place.buffer])
+            }
+            CopyObject => {
+                let layout = self.body.layouts.get(&inst.word()?).copied();
+                self.body.layouts.extend(layout.map(|layout| (id, layout)));
+                return Ok(None);
+            }
+            ArrayLength => {
+                let Some(pointer) = self.address(inst.word()?)? else { return Ok(None) };
+                self.array_length(pointer, inst.word()?)?
+            }
+            PtrDiff => {
+                let [first, second] = inst.words()?;
+                let (a, b) = (self.required_address(first)?, self.required_address(second)?);
+                let (stride, bits) = (u64::from(self.pointer_stride(first, a)?), self.types.numeric(ty)?.1.bits.max(8));
+                self.compute([a.place.offset, b.place.offset], |[a, b]| {
+                    a.op(AluOp::ISub, b).op(AluOp::IDiv, stride).convert(AluOp::IToI, bits)
+                })
             }
             ConvertPtrToU => {
                 let (address, bits) =
@@ -298,7 +332,7 @@ impl Translator<'_> {
         let ty = self.object(id)?.ty;
         let declared = self.decorations.get(self.types[ty].id, Decoration::ArrayStride);
         require(!matches!(self.types[pointer.pointee].kind, Kind::Void), "a pointer to nothing is moved")?;
-        Ok(declared.unwrap_or(self.types[pointer.pointee].size))
+        declared.map_or_else(|| self.natural_stride(pointer.pointee), Ok)
     }
 
     fn signed_index(&mut self, id: u32) -> Result<Value> {

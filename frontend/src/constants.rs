@@ -31,7 +31,8 @@ impl Translator<'_> {
                 let (_, shape) = self.types.numeric(ty)?;
                 Tree::Bits([specialized.unwrap_or(inst.literal(shape.bits)?) & shape.mask()].into())
             }
-            Op::ConstantNull | Op::Undef => self.zero(ty)?,
+            Op::ConstantNull => self.zero(ty)?,
+            Op::Undef => Tree::Zero,
             Op::ConstantComposite | Op::SpecConstantComposite => self.evaluate(Op::CompositeConstruct, ty, id, inst)?,
             Op::SpecConstantOp => self.evaluate(inst.enumerant(Op::from_u32)?, ty, id, inst)?,
             _ => return Err(crate::error::unsupported("constant", op)),

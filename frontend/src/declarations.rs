@@ -1,6 +1,6 @@
 //! Everything outside functions: capabilities, execution modes, names, types, constants and variables.
 
-use spirv::{AddressingModel, BuiltIn, Capability, Decoration, ExecutionMode, Op};
+use spirv::{AddressingModel, BuiltIn, Capability, Decoration, ExecutionMode, Op, StorageClass};
 
 use crate::error::{Cause, Result, require, unsupported};
 use crate::functions::Callee;
@@ -65,6 +65,12 @@ const CAPABILITIES: &[Capability] = {
         SubgroupBallotKHR,
         SubgroupVoteKHR,
         ExpectAssumeKHR,
+        FloatControls2,
+        VariablePointersStorageBuffer,
+        VariablePointers,
+        WorkgroupMemoryExplicitLayoutKHR,
+        WorkgroupMemoryExplicitLayout8BitAccessKHR,
+        WorkgroupMemoryExplicitLayout16BitAccessKHR,
         ShaderLayer,
         ShaderViewportIndex,
         ShaderViewportIndexLayerEXT,
@@ -120,12 +126,7 @@ impl<'a> Translator<'a> {
         while let Some(mut inst) = instructions.next() {
             self.place = Some(inst.place);
             match inst.op()? {
-                Op::Capability => {
-                    let capability = inst.enumerant(Capability::from_u32)?;
-                    if !CAPABILITIES.contains(&capability) {
-                        return Err(Cause::Capability(format!("{capability:?}")));
-                    }
-                }
+                Op::Capability => self.capability(inst.enumerant(Capability::from_u32)?)?,
                 Op::MemoryModel => match inst.enumerant(AddressingModel::from_u32)? {
                     AddressingModel::Logical if self.kernel.is_none() => {}
                     AddressingModel::PhysicalStorageBuffer64 if self.kernel.is_none() => self.has_addresses = true,
@@ -187,6 +188,23 @@ impl<'a> Translator<'a> {
         require(!self.shader.modes.workgroup_size.contains(&0), "the workgroup is empty")
     }
 
+    fn capability(&mut self, capability: Capability) -> Result<()> {
+        let addressed: &[StorageClass] = match capability {
+            _ if !CAPABILITIES.contains(&capability) => return Err(Cause::Capability(format!("{capability:?}"))),
+            Capability::VariablePointersStorageBuffer => &[StorageClass::StorageBuffer],
+            Capability::VariablePointers => &[StorageClass::StorageBuffer, StorageClass::Workgroup],
+            Capability::WorkgroupMemoryExplicitLayoutKHR
+            | Capability::WorkgroupMemoryExplicitLayout8BitAccessKHR
+            | Capability::WorkgroupMemoryExplicitLayout16BitAccessKHR => &[StorageClass::Workgroup],
+            _ => return Ok(()),
+        };
+        let known = &mut self.variable_pointers.classes;
+        known.retain(|class| !addressed.contains(class));
+        known.extend(addressed);
+        self.has_addresses = true;
+        Ok(())
+    }
+
     fn import(&mut self, mut inst: Instruction) -> Result<()> {
         let id = inst.word()?;
         match inst.string()?.as_str() {
@@ -211,7 +229,7 @@ impl<'a> Translator<'a> {
             }
             EarlyFragmentTests => self.shader.modes.early_fragment_tests = true,
             OriginUpperLeft | DepthReplacing | DepthGreater | DepthLess | DepthUnchanged | StencilRefReplacingEXT => {}
-            SignedZeroInfNanPreserve => self.all_exact = true,
+            SignedZeroInfNanPreserve | FPFastMathDefault => self.all_exact = true,
             RoundingModeRTE | SubgroupUniformControlFlowKHR | ContractionOff | LocalSizeHint | VecTypeHint => {}
             mode => return self.primitive_mode(mode, inst),
         }

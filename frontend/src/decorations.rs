@@ -53,9 +53,10 @@ impl Decorations {
 
     fn add(&mut self, target: Target, decoration: Decoration, value: u32) {
         use Decoration::*;
-        let layout = matches!(decoration, BufferBlock | RowMajor | ArrayStride | MatrixStride | Offset);
+        let layout = matches!(decoration, Block | BufferBlock | RowMajor | ArrayStride | MatrixStride | Offset);
         let place = matches!(decoration, BuiltIn | Location | Component | Index | Binding | DescriptorSet | SpecId);
-        let qualifier = matches!(decoration, NoPerspective | Flat | Centroid | Sample | Invariant | NoContraction);
+        let qualifier =
+            matches!(decoration, NoPerspective | Flat | Centroid | Sample | Invariant | NoContraction | FPFastMathMode);
         let of_primitives = matches!(decoration, Patch | Stream | XfbBuffer | XfbStride);
         let by_value = decoration == FuncParamAttr && value == spirv::FunctionParameterAttribute::ByVal as u32;
         let of_kernels = by_value || matches!(decoration, CPacked | SaturatedConversion | FPRoundingMode);

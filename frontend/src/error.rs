@@ -63,7 +63,8 @@ impl Limit {
     pub const CALL_DEPTH: Limit = Limit { maximum: 64, unit: "levels of nested calls" };
     pub const OPERATIONS: Limit = Limit { maximum: 1 << 21, unit: "operations once composites are taken apart" };
     pub const KERNEL_ARGUMENTS: Limit = Limit { maximum: 255, unit: "arguments of a kernel" };
-    pub const KERNEL_BYTES: Limit = Limit { maximum: 16 << 20, unit: "bytes in one of a kernel's address spaces" };
+    pub const KERNEL_BYTES: Limit = Limit { maximum: 16 << 20, unit: "bytes in one address space" };
+    pub const ADDRESSED_BUFFERS: Limit = Limit { maximum: 4095, unit: "storage buffers beside variable pointers" };
     pub const LOCATIONS: Limit = Limit { maximum: 128, unit: "interface locations" };
 
     pub(crate) fn check(self, amount: usize) -> Result<()> {

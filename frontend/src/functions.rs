@@ -168,6 +168,7 @@ impl<'a> Translator<'a> {
         if self.kernel.is_some() {
             self.finish_kernel();
         }
+        self.finish_shared();
         self.call_depth(entry, 0).map(drop)
     }
 

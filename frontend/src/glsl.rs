@@ -155,10 +155,11 @@ impl Translator<'_> {
                 return self.checked_parts(ty, &parts);
             }
             Glsl::Modf | Glsl::Frexp => {
-                let (deref, pointee) = self.writable_pointer(inst.word()?)?;
+                let target = inst.word()?;
+                let pointee = self.pointee(target)?;
                 let parts = self.split_float(op == Glsl::Frexp, first, pointee)?;
-                self.checked(pointee, Tree::Leaf(parts[1]))?;
-                self.builder().inst(ir::Op::Store, Type::VOID, &[deref, parts[1]]);
+                let second = self.checked(pointee, Tree::Leaf(parts[1]))?;
+                self.store_through(target, &second.tree)?;
                 parts[0]
             }
             Glsl::InterpolateAtCentroid | Glsl::InterpolateAtSample | Glsl::InterpolateAtOffset => {

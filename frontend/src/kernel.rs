@@ -303,7 +303,7 @@ impl Translator<'_> {
             GlobalSize | WorkDim => {
                 let (offset, components) = if builtin == GlobalSize { (0, 3) } else { (12, 1) };
                 let place = self.values_at(offset);
-                Ok(self.read_vector(place, Type::vector(32, components), 4))
+                self.read_vector(place, Type::vector(32, components), 4)
             }
             GlobalInvocationId => {
                 let args = [

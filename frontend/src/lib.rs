@@ -33,6 +33,7 @@ mod subgroup;
 mod term;
 mod translator;
 mod types;
+mod variable_pointers;
 mod variables;
 
 pub use error::{Cause, Error, Limit, Place};

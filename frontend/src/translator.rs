@@ -14,6 +14,7 @@ use crate::object::{Object, Tree};
 use crate::reader::{Instruction, Instructions};
 use crate::subgroup::successor;
 use crate::types::{Ty, TypeTable};
+use crate::variable_pointers::VariablePointers;
 use crate::variables::Global;
 
 /// What an id stands for.
@@ -49,6 +50,7 @@ pub struct Translator<'a> {
     /// Set if the entry point is a kernel.
     pub kernel: Option<Kernel>,
     pub kernel_storage: kernel::Storage,
+    pub variable_pointers: VariablePointers,
     /// Some pointers are numbers.
     pub has_addresses: bool,
     /// No arithmetic may be rewritten.
@@ -79,6 +81,7 @@ pub fn translate(
         body: Body::new(0, ""),
         kernel: is_kernel.then(Kernel::default),
         kernel_storage: kernel::Storage::default(),
+        variable_pointers: VariablePointers::default(),
         has_addresses: is_kernel,
         all_exact: is_kernel,
         work: 0,
@@ -137,7 +140,10 @@ impl Translator<'_> {
             _ => {
                 let [ty, id] = inst.words().map_err(|_| unsupported("instruction", op))?;
                 let ty = self.ty(ty)?;
-                self.body.exact = self.all_exact || self.decorations.has(id, Decoration::NoContraction);
+                self.body.exact = self.all_exact
+                    || [Decoration::NoContraction, Decoration::FPFastMathMode]
+                        .iter()
+                        .any(|&rule| self.decorations.has(id, rule));
                 let object = self.operation(op, ty, id, inst)?;
                 self.spend(0)?;
                 self.define(id, Item::Local(self.body.id, object))
@@ -164,7 +170,7 @@ impl Translator<'_> {
             _ if let Some(conversion) = conversion(op) => {
                 Tree::Leaf(self.convert(op, conversion, ty, [id, inst.word()?])?)
             }
-            Undef => self.zero(ty)?,
+            Undef => Tree::Zero,
             Phi => self.phi(ty, id)?,
             Variable => self.local_variable(ty, id, inst)?,
             FunctionCall => self.call(ty, inst)?,

@@ -113,6 +113,7 @@ impl TypeTable {
                 let size = u32::from(ty.bits).div_ceil(8) * u32::from(ty.components).next_power_of_two();
                 (size, size)
             }
+            Kind::Matrix(column, columns) => (self[*column].size * columns, self[*column].align),
             Kind::Array(element, length) => {
                 (self[*element].size.saturating_mul(length.unwrap_or(0)), self[*element].align)
             }
@@ -271,6 +272,7 @@ impl Translator<'_> {
             class != StorageClass::Input
         } else {
             self.has_addresses && class == StorageClass::PhysicalStorageBuffer
+                || self.variable_pointers.classes.contains(&class)
         }
     }
 
@@ -319,13 +321,14 @@ impl Translator<'_> {
             Kind::Matrix(column, columns) => {
                 let (number, ty) = self.types.numeric(column)?;
                 let scalar = u32::from(ty.bits) / 8;
-                let (down, across) = if layout.row_major { (layout.stride, scalar) } else { (scalar, layout.stride) };
+                let stride = if layout.stride == 0 { self.types[column].size } else { layout.stride };
+                let (down, across) = if layout.row_major { (stride, scalar) } else { (scalar, stride) };
                 let element = self.shader.types.intern(DataType::Numeric { number, ty, stride: down });
                 DataType::Array { element, length: Some(columns), stride: across }
             }
             Kind::Array(element, length) => {
-                let declared = self.decorations.get(id, Decoration::ArrayStride).unwrap_or(0);
-                let stride = if self.kernel.is_some() { self.types[element].size } else { declared };
+                let declared = self.decorations.get(id, Decoration::ArrayStride).filter(|_| self.kernel.is_none());
+                let stride = declared.map_or_else(|| self.natural_stride(element), Ok)?;
                 DataType::Array { element: self.data_type(element, layout)?, length, stride }
             }
             Kind::Struct(_) if layout != MatrixLayout::default() => return self.data_type(ty, MatrixLayout::default()),
@@ -335,8 +338,15 @@ impl Translator<'_> {
                 DataType::Struct { members: members.iter().zip(offsets).map(member).collect::<Result<_>>()? }
             }
             Kind::Struct(members) => {
-                let members = (0..).zip(members.iter()).map(|(index, &ty)| self.member(Target(id, Some(index)), ty));
-                DataType::Struct { members: members.collect::<Result<_>>()? }
+                let (mut placed, mut end) = (Vec::with_capacity(members.len()), 0u32);
+                for (target, &ty) in (0..).map(|index| Target(id, Some(index))).zip(members.iter()) {
+                    let member = placed.push_mut(self.member(target, ty)?);
+                    if !self.decorations.has(target, Decoration::Offset) {
+                        member.offset = end.checked_next_multiple_of(self.types[ty].align).unwrap_or(u32::MAX);
+                    }
+                    end = member.offset.saturating_add(self.shader.types.extent(member.ty));
+                }
+                DataType::Struct { members: placed }
             }
             Kind::Image(image) => DataType::Image(image),
             Kind::Sampler => DataType::Sampler,
@@ -346,6 +356,15 @@ impl Translator<'_> {
         let translated = self.shader.types.intern(data_type);
         self.types.translated.insert((ty, layout), translated);
         Ok(translated)
+    }
+
+    /// The distance between elements of this type, where the module declares none.
+    pub fn natural_stride(&mut self, element: Ty) -> Result<u32> {
+        if self.kernel.is_some() {
+            return Ok(self.types[element].size);
+        }
+        let layout = self.data_type(element, MatrixLayout::default())?;
+        Ok(self.shader.types.extent(layout).checked_next_multiple_of(self.types[element].align).unwrap_or(u32::MAX))
     }
 
     pub fn member(&mut self, target: Target, ty: Ty) -> Result<Member> {

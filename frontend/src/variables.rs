@@ -23,6 +23,9 @@ impl Translator<'_> {
     pub fn global_variable(&mut self, mut inst: Instruction) -> Result<()> {
         let [pointer, id, _class] = inst.words()?;
         let global = Global { pointer: self.ty(pointer)?, initializer: inst.optional(), variable: Rc::default() };
+        if let (Some(Handle::Address(class, Some(pointee))), None) = (self.types[global.pointer].handle, &self.kernel) {
+            self.declare_addressed(id, class, pointee)?;
+        }
         self.define(id, Item::Global(global))
     }
 
@@ -32,7 +35,7 @@ impl Translator<'_> {
             let Some(Item::Global(global)) = self.item(id) else {
                 return Err(Cause::Id { id, expected: "a variable" });
             };
-            let (class, pointee) = self.types.pointer(global.pointer)?;
+            let Ok((class, pointee)) = self.types.pointer(global.pointer) else { continue };
             if class == StorageClass::Output {
                 if global.initializer.is_some() {
                     self.global_pointer(id, global.clone())?;
@@ -46,13 +49,16 @@ impl Translator<'_> {
     }
 
     pub fn global_pointer(&mut self, id: u32, global: Global) -> Result<Object> {
-        if let Some(Handle::Address(class, Some(pointee))) = self.types[global.pointer].handle
-            && self.kernel.is_some()
-        {
-            return Ok(Object {
-                ty: global.pointer,
-                tree: self.kernel_global(id, class, pointee, global.initializer)?,
-            });
+        if let Some(Handle::Address(class, Some(pointee))) = self.types[global.pointer].handle {
+            let tree = match class {
+                _ if self.kernel.is_some() => self.kernel_global(id, class, pointee, global.initializer)?,
+                StorageClass::Workgroup => self.global_address(id, pointee, global.initializer.is_some())?,
+                // The variable is never accessed, but declares the binding.
+                _ => {
+                    self.variable(id, class, pointee, &global).and_then(|_| self.global_address(id, pointee, false))?
+                }
+            };
+            return Ok(Object { ty: global.pointer, tree });
         }
         let (class, pointee) = self.types.pointer(global.pointer)?;
         let derived = match class {
@@ -69,12 +75,20 @@ impl Translator<'_> {
             self.builder().inst(Op::Store, Type::VOID, &[deref, value]);
             return Ok(Object { ty: global.pointer, tree: Tree::Leaf(deref) });
         }
-        let variable = match global.variable.get() {
-            Some(variable) => variable,
-            None => self.instantiate(id, class, pointee, global.initializer)?,
-        };
-        global.variable.set(Some(variable));
+        let variable = self.variable(id, class, pointee, &global)?;
         Ok(Object { ty: global.pointer, tree: Tree::Leaf(self.deref(variable)) })
+    }
+
+    fn variable(&mut self, id: u32, class: StorageClass, pointee: Ty, global: &Global) -> Result<VariableId> {
+        let variable =
+            global.variable.get().map_or_else(|| self.instantiate(id, class, pointee, global.initializer), Ok)?;
+        global.variable.set(Some(variable));
+        Ok(variable)
+    }
+
+    pub fn binding(&self, id: u32) -> Binding {
+        let decoration = |decoration| self.decorations.get(id, decoration).unwrap_or(0);
+        Binding { set: decoration(Decoration::DescriptorSet), binding: decoration(Decoration::Binding) }
     }
 
     fn instantiate(&mut self, id: u32, class: StorageClass, ty: Ty, initializer: Option<u32>) -> Result<VariableId> {
@@ -108,9 +122,7 @@ impl Translator<'_> {
             Mode::Input | Mode::Output => self.interface_type(id, ty, self.shader.stage.is_arrayed(mode))?,
             _ => (self.data_type(ty, MatrixLayout::default())?, None),
         };
-        let decoration = |decoration| self.decorations.get(id, decoration).unwrap_or(0);
-        let binding = matches!(mode, Mode::Opaque | Mode::Uniform | Mode::Storage)
-            .then(|| Binding { set: decoration(Decoration::DescriptorSet), binding: decoration(Decoration::Binding) });
+        let binding = matches!(mode, Mode::Opaque | Mode::Uniform | Mode::Storage).then(|| self.binding(id));
         let initializer = match initializer {
             Some(id) => {
                 require(matches!(mode, Mode::Private | Mode::Output | Mode::Shared), "this cannot be initialized")?;

@@ -47,6 +47,21 @@ impl Types {
             }
     }
 
+    /// The end of the last byte, by its offsets and strides.
+    pub fn extent(&self, ty: TypeId) -> u32 {
+        let last =
+            |count: u32, stride: u32, size: u32| count.saturating_sub(1).saturating_mul(stride).saturating_add(size);
+        match &self[ty] {
+            DataType::Numeric { ty, stride, .. } => last(ty.components.into(), *stride, u32::from(ty.bits).div_ceil(8)),
+            DataType::Array { element, length, stride } => last(length.unwrap_or(0), *stride, self.extent(*element)),
+            DataType::Struct { members } => {
+                let member = members.iter().max_by_key(|member| member.offset);
+                member.map_or(0, |member| member.offset.saturating_add(self.extent(member.ty)))
+            }
+            _ => 0,
+        }
+    }
+
     /// The type inside all arrays at the top of `ty`.
     pub fn innermost_element(&self, mut ty: TypeId) -> TypeId {
         while let DataType::Array { element, .. } = self[ty] {

@@ -4,6 +4,8 @@ use std::process::Command;
 
 use cranepipe::{Bindings, Device, Shader};
 
+use crate::assemble;
+
 /// A compute shader on the word `%cell`, whose entry point is `body`.
 fn module(declarations: &str, body: &str, functions: &str) -> Vec<u8> {
     let text = format!(
@@ -15,11 +17,7 @@ fn module(declarations: &str, body: &str, functions: &str) -> Vec<u8> {
         %buffer = OpVariable %to_block Uniform\n{declarations}\n{}\n{functions}",
         function("%main", body)
     );
-    let file = tempfile::NamedTempFile::new().unwrap();
-    std::fs::write(&file, text).unwrap();
-    let output = Command::new("spirv-as").args(["-o", "-"]).arg(file.path()).output().expect("spirv-as is installed");
-    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-    output.stdout
+    assemble(&text)
 }
 
 /// In `body`, `@` stands for the function's name, and `@x` is what the cell held at first.

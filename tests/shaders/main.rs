@@ -1,10 +1,12 @@
-//! What the compiler makes of shaders that are foreign, damaged or huge.
+//! What the compiler makes of shaders that are foreign, unusual, damaged or huge.
 
 mod corpus;
 mod limits;
 mod mutation;
 mod piglit;
+mod pointers;
 
+use std::process::Command;
 use std::sync::{Arc, LazyLock};
 
 use cranepipe_render::{Device, Module, Settings, ShaderDesc, inspect};
@@ -25,4 +27,12 @@ fn keep(spirv: &[u8]) -> String {
     let mut file = tempfile::Builder::new().suffix(".spv").tempfile_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
     std::io::Write::write_all(&mut file, spirv).unwrap();
     file.keep().unwrap().1.display().to_string()
+}
+
+fn assemble(text: &str) -> Vec<u8> {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, text).unwrap();
+    let output = Command::new("spirv-as").args(["-o", "-"]).arg(file.path()).output().expect("spirv-as is installed");
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    output.stdout
 }

@@ -106,6 +106,6 @@ impl Translator<'_> {
                 chosen.op(AluOp::IEq, number).select(u64::from(offset + 4 * word), other)
             });
         }
-        Ok(self.read_vector(place, Type::B32, 4))
+        self.read_vector(place, Type::B32, 4)
     }
 }

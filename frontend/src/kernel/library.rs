@@ -175,7 +175,7 @@ impl Translator<'_> {
                 let shape = self.types.numeric(ty)?.1;
                 let stored = Type { bits: if op == vloadn { shape.bits } else { 16 }, ..shape };
                 let place = self.vector_place(inst.words()?, stored, op == vloada_halfn)?;
-                let value = self.read_vector(place, stored, u32::from(stored.bits / 8));
+                let value = self.read_vector(place, stored, u32::from(stored.bits / 8))?;
                 self.compute([value], |[x]| x.convert(FToF, shape.bits))
             }
             cross => {

@@ -171,10 +171,12 @@ pub const DEVICE: &[Extension] = extensions! {
     khr::shader_expect_assume,
     khr::shader_float16_int8,
     khr::shader_float_controls,
+    khr::shader_float_controls2,
     khr::shader_integer_dot_product,
     khr::shader_non_semantic_info,
     khr::shader_subgroup_extended_types,
     khr::shader_subgroup_rotate,
+    khr::shader_subgroup_uniform_control_flow,
     khr::shader_terminate_invocation,
     khr::spirv_1_4,
     khr::storage_buffer_storage_class,
@@ -188,8 +190,10 @@ pub const DEVICE: &[Extension] = extensions! {
     ],
     khr::timeline_semaphore [GetSemaphoreCounterValue WaitSemaphores SignalSemaphore],
     khr::uniform_buffer_standard_layout,
+    khr::variable_pointers,
     khr::vertex_attribute_divisor,
     khr::vulkan_memory_model,
+    khr::workgroup_memory_explicit_layout,
     khr::zero_initialize_workgroup_memory,
 };
 

@@ -74,6 +74,8 @@ features! {
         storage_push_constant16,
         storage_input_output16,
         multiview,
+        variable_pointers_storage_buffer,
+        variable_pointers,
         multiview_geometry_shader,
         multiview_tessellation_shader,
         shader_draw_parameters,
@@ -127,6 +129,7 @@ features! {
         buffer_device_address,
         vulkan_memory_model,
         vulkan_memory_model_device_scope,
+        vulkan_memory_model_availability_visibility_chains,
         shader_output_viewport_index,
         shader_output_layer,
         subgroup_broadcast_dynamic_id,
@@ -227,6 +230,14 @@ features! {
     }
     PhysicalDeviceShaderExpectAssumeFeaturesKHR { shader_expect_assume }
     PhysicalDeviceShaderSubgroupRotateFeaturesKHR { shader_subgroup_rotate, shader_subgroup_rotate_clustered }
+    PhysicalDeviceShaderFloatControls2FeaturesKHR { shader_float_controls2 }
+    PhysicalDeviceShaderSubgroupUniformControlFlowFeaturesKHR { shader_subgroup_uniform_control_flow }
+    PhysicalDeviceWorkgroupMemoryExplicitLayoutFeaturesKHR {
+        workgroup_memory_explicit_layout,
+        workgroup_memory_explicit_layout_scalar_block_layout,
+        workgroup_memory_explicit_layout8_bit_access,
+        workgroup_memory_explicit_layout16_bit_access,
+    }
     PhysicalDeviceConditionalRenderingFeaturesEXT { conditional_rendering, inherited_conditional_rendering }
     PhysicalDeviceCustomBorderColorFeaturesEXT { custom_border_colors, custom_border_color_without_format }
     PhysicalDeviceDepthClipControlFeaturesEXT { depth_clip_control }

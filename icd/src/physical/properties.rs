@@ -172,6 +172,7 @@ pub(super) fn structures() -> Structures {
             subgroup_supported_operations: vk::SubgroupFeatureFlags::from_raw(EVERY_CORE_SUBGROUP_OPERATION)
                 | vk::SubgroupFeatureFlags::ROTATE_KHR
                 | vk::SubgroupFeatureFlags::ROTATE_CLUSTERED_KHR,
+            subgroup_quad_operations_in_all_stages: TRUE,
             point_clipping_behavior: vk::PointClippingBehavior::ALL_CLIP_PLANES,
             max_multiview_view_count: 16,
             max_multiview_instance_index: i32::MAX as u32,
@@ -233,7 +234,7 @@ pub(super) fn structures() -> Structures {
             min_subgroup_size: SUBGROUP_SIZE,
             max_subgroup_size: SUBGROUP_SIZE,
             max_compute_workgroup_subgroups: MAX_WORKGROUP_INVOCATIONS / SUBGROUP_SIZE,
-            required_subgroup_size_stages: Stages::COMPUTE,
+            required_subgroup_size_stages: Stages::ALL_GRAPHICS | Stages::COMPUTE,
             max_inline_uniform_block_size: MAX_INLINE_BLOCK,
             max_per_stage_descriptor_inline_uniform_blocks: 32,
             max_per_stage_descriptor_update_after_bind_inline_uniform_blocks: 32,

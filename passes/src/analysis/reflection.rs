@@ -38,7 +38,7 @@ impl Reflection {
         let mut reflection = Reflection::default();
         for variable in shader.variables.values() {
             if variable.mode == Mode::PushConstant {
-                reflection.push_constant_bytes = reflection.push_constant_bytes.max(extent(types, variable.ty));
+                reflection.push_constant_bytes = reflection.push_constant_bytes.max(types.extent(variable.ty));
             }
             let Some(binding) = variable.binding else { continue };
             let kind = match &types[types.innermost_element(variable.ty)] {
@@ -66,19 +66,5 @@ pub fn descriptor_count(types: &Types, ty: TypeId) -> Option<u32> {
     match types[ty] {
         DataType::Array { element, length, .. } => Some(length?.saturating_mul(descriptor_count(types, element)?)),
         _ => Some(1),
-    }
-}
-
-/// The end of the last byte in an explicit layout.
-fn extent(types: &Types, ty: TypeId) -> u32 {
-    let last = |count: u32, stride: u32, size: u32| count.saturating_sub(1).saturating_mul(stride).saturating_add(size);
-    match &types[ty] {
-        DataType::Numeric { ty, stride, .. } => last(ty.components.into(), *stride, u32::from(ty.bits) / 8),
-        DataType::Array { element, length, stride } => last(length.unwrap_or(0), *stride, extent(types, *element)),
-        DataType::Struct { members } => {
-            let member = members.iter().max_by_key(|member| member.offset);
-            member.map_or(0, |member| member.offset.saturating_add(extent(types, member.ty)))
-        }
-        _ => 0,
     }
 }
