@@ -7,7 +7,7 @@ use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::{self as clif, InstBuilder};
 use cranepipe_ir::{AluOp, Block, Exit, If, Loop, Node, Op, Stage, Value};
 
-use super::phi::{Phi, Shape};
+use super::phi::{Phi, Shape, Variables};
 use super::value::Rep;
 use super::{ACCESS, Emitter, POINTER, Parts, WORD};
 use crate::Error;
@@ -59,6 +59,7 @@ pub struct Flow {
     pub resumes: Vec<clif::Block>,
     /// The variables of the enclosing constructs, which a barrier must keep.
     held: Vec<Phi>,
+    pub variables: Variables,
     merges: Vec<Merge>,
     loops: Vec<Repeat>,
 }
@@ -66,8 +67,20 @@ pub struct Flow {
 impl Flow {
     /// The mask is set when a batch starts.
     pub fn new(mask: Phi, [batch_end, exit, suspend]: [clif::Block; 3]) -> Flow {
-        let (resumes, held, merges, loops) = Default::default();
-        Flow { mask, known: Known::Running, skip: batch_end, batch_end, exit, suspend, resumes, held, merges, loops }
+        let (resumes, held, variables, merges, loops) = Default::default();
+        Flow {
+            mask,
+            known: Known::Running,
+            skip: batch_end,
+            batch_end,
+            exit,
+            suspend,
+            resumes,
+            held,
+            variables,
+            merges,
+            loops,
+        }
     }
 }
 
@@ -172,7 +185,7 @@ impl Emitter<'_> {
     /// Emits a block, up to and with the jump that ends it.
     pub(super) fn block(&mut self, block: &Block) -> Result<(), Error> {
         for node in &block.nodes {
-            let held = self.flow.held.len();
+            let (held, variables) = (self.flow.held.len(), self.flow.variables.in_use.len());
             match node {
                 Node::Inst(value) if self.analysis.scope(*value) == Scope::Draw => {}
                 Node::Inst(value) => self.inst(*value)?,
@@ -183,6 +196,7 @@ impl Emitter<'_> {
                 Node::Loop(repeat) => self.repeat(repeat)?,
             }
             self.flow.held.truncate(held);
+            self.flow.variables.release(variables);
         }
         let merge = match block.exit {
             Exit::Yield(_) => self.flow.merges.last(),

@@ -2,6 +2,7 @@
 
 use cranelift_codegen::ir::{self as clif, InstBuilder};
 use cranelift_frontend::{FunctionBuilder, Variable};
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::affine::Affine;
@@ -28,6 +29,20 @@ type Registers = SmallVec<[clif::Value; 4]>;
 pub struct Phi {
     pub shape: Shape,
     variables: SmallVec<[Variable; 4]>,
+}
+
+/// Cranelift's variables. Each takes memory for every block of the function, so those of finished constructs are reused.
+#[derive(Default)]
+pub struct Variables {
+    pub in_use: Vec<(clif::Type, Variable)>,
+    free: FxHashMap<clif::Type, Vec<Variable>>,
+}
+
+impl Variables {
+    /// Frees all but the first `count`.
+    pub fn release(&mut self, count: usize) {
+        self.in_use.drain(count..).for_each(|(ty, variable)| self.free.entry(ty).or_default().push(variable));
+    }
 }
 
 impl Phi {
@@ -78,7 +93,9 @@ impl Emitter<'_> {
 
     pub(super) fn new_phi(&mut self, shape: Shape) -> Phi {
         let (ty, count) = self.register_types(shape);
-        Phi { shape, variables: (0..count).map(|_| self.builder.declare_var(ty)).collect() }
+        let Variables { in_use, free } = &mut self.flow.variables;
+        let take = |_| free.get_mut(&ty).and_then(Vec::pop).unwrap_or_else(|| self.builder.declare_var(ty));
+        Phi { shape, variables: (0..count).map(take).inspect(|&variable| in_use.push((ty, variable))).collect() }
     }
 
     pub(super) fn assign(&mut self, phi: &Phi, rep: Rep) {
