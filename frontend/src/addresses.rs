@@ -330,7 +330,8 @@ impl Translator<'_> {
 
     fn pointer_stride(&mut self, id: u32, pointer: Pointer) -> Result<u32> {
         let ty = self.object(id)?.ty;
-        let declared = self.decorations.get(self.types[ty].id, Decoration::ArrayStride);
+        let laid_out = pointer.place.memory != Memory::Shared || self.variable_pointers.block_bytes > 0;
+        let declared = self.decorations.get(self.types[ty].id, Decoration::ArrayStride).filter(|_| laid_out);
         require(!matches!(self.types[pointer.pointee].kind, Kind::Void), "a pointer to nothing is moved")?;
         declared.map_or_else(|| self.natural_stride(pointer.pointee), Ok)
     }

@@ -8,7 +8,7 @@ use spirv::GlslStd450Op as Glsl;
 
 use crate::arithmetic::Formula::{self, *};
 use crate::error::{Result, require, unsupported};
-use crate::math::{self, dot, exp, ignoring_nan, log, with_sign_of};
+use crate::math::{self, dot, exp, extreme, ignoring_nan, log, with_sign_of};
 use crate::object::Class::{self, Float, Integer};
 use crate::object::Tree;
 use crate::reader::Instruction;
@@ -25,7 +25,7 @@ fn transcendental(op: Glsl) -> Option<Formula> {
         Glsl::Asin => Unary(|x| math::atan(x / math::cathetus(x))),
         Glsl::Acos => Unary(|x| math::atan2(math::cathetus(x), x)),
         Glsl::Atan => Unary(math::atan),
-        Glsl::Atan2 => Binary(math::atan2),
+        Glsl::Atan2 => Binary(|y, x| math::nan_if(x.is_nan() | y.is_nan(), math::atan2(y, x))),
         Glsl::Sinh => Unary(|x| (exp(x) - exp(-x)) * 0.5),
         Glsl::Cosh => Unary(|x| (exp(x) + exp(-x)) * 0.5),
         Glsl::Tanh => Unary(math::tanh),
@@ -34,9 +34,9 @@ fn transcendental(op: Glsl) -> Option<Formula> {
         Glsl::Atanh => Unary(|x| log((x + 1.0) / (1.0.like(x) - x)) * 0.5),
         Glsl::Pow => Direct(FPow, 2),
         Glsl::Exp => Unary(exp),
-        Glsl::Log => Unary(log),
+        Glsl::Log => Unary(|x| math::nan_if(x.less(0.0), log(x))),
         Glsl::Exp2 => Direct(FExp2, 1),
-        Glsl::Log2 => Direct(FLog2, 1),
+        Glsl::Log2 => Unary(|x| math::nan_if(x.less(0.0), x.unary(FLog2))),
         _ => return None,
     })
 }
@@ -54,9 +54,9 @@ fn formula(op: Glsl) -> Option<(Class, Formula)> {
         Glsl::Degrees => (Float, Unary(|x| x * (180.0 / PI))),
         Glsl::Sqrt => (Float, Direct(FSqrt, 1)),
         Glsl::InverseSqrt => (Float, Unary(math::inverse_sqrt)),
-        Glsl::FMin => (Float, Direct(FMin, 2)),
-        Glsl::FMax => (Float, Direct(FMax, 2)),
-        Glsl::FClamp => (Float, Ternary(|x, low, high| x.clamp(low, high))),
+        Glsl::FMin => (Float, Binary(|a, b| extreme(FMin, a, b))),
+        Glsl::FMax => (Float, Binary(|a, b| extreme(FMax, a, b))),
+        Glsl::FClamp => (Float, Ternary(|x, low, high| extreme(FMin, extreme(FMax, x, low), high))),
         Glsl::NMin => (Float, Binary(|a, b| ignoring_nan(FMin, a, b))),
         Glsl::NMax => (Float, Binary(|a, b| ignoring_nan(FMax, a, b))),
         Glsl::NClamp => (Float, Ternary(|x, low, high| ignoring_nan(FMin, ignoring_nan(FMax, x, low), high))),

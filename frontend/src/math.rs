@@ -100,9 +100,23 @@ pub fn tanh(x: Term) -> Term {
     with_sign_of(((power - 1.0) / (power + 1.0)).abs(), x)
 }
 
+/// Only exact instructions pay for giving NaN outside their domain.
+pub fn nan_if<'t>(outside: Term<'t>, result: Term<'t>) -> Term<'t> {
+    if result.is_exact() { outside.select(f64::NAN, result) } else { result }
+}
+
+/// The minimum or maximum. In exact instructions, -0 is less than 0.
+pub fn extreme<'t>(op: cranepipe_ir::AluOp, a: Term<'t>, b: Term<'t>) -> Term<'t> {
+    if a.is_exact() {
+        a.op(FEq, b).select(a.op(if op == FMin { Or } else { And }, b), a.op(op, b))
+    } else {
+        a.op(op, b)
+    }
+}
+
 /// The minimum or maximum that prefers a number to NaN.
 pub fn ignoring_nan<'t>(op: cranepipe_ir::AluOp, a: Term<'t>, b: Term<'t>) -> Term<'t> {
-    b.is_nan().select(a, a.op(op, b))
+    b.is_nan().select(a, extreme(op, a, b))
 }
 
 /// The number of stored mantissa bits, and the exponent's bias.

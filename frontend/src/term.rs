@@ -90,6 +90,10 @@ impl<'t> Term<'t> {
         self.emit.ty(self.value)
     }
 
+    pub fn is_exact(self) -> bool {
+        self.emit.exact()
+    }
+
     pub fn bits(self) -> u64 {
         self.ty().bits.into()
     }
@@ -130,7 +134,7 @@ impl<'t> Term<'t> {
 
     /// `self * factor + addend`, fused unless the instruction forbids that.
     pub fn mad(self, factor: Term<'t>, addend: Term<'t>) -> Term<'t> {
-        if self.emit.exact() { self * factor + addend } else { self.fma(factor, addend) }
+        if self.is_exact() { self * factor + addend } else { self.fma(factor, addend) }
     }
 
     pub fn select(self, if_true: impl Operand<'t>, if_false: Term<'t>) -> Term<'t> {

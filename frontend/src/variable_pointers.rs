@@ -27,7 +27,7 @@ pub struct VariablePointers {
     /// Where each variable of the workgroup starts, once it is used.
     starts: rustc_hash::FxHashMap<u32, u32>,
     /// What the blocks of the workgroup take. They all start at zero.
-    block_bytes: u32,
+    pub block_bytes: u32,
     clears_shared: bool,
 }
 

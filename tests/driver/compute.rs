@@ -224,3 +224,14 @@ fn the_older_ballots_and_votes_see_the_subgroup() {
     let expected = (0..256).map(|i: i32| [0x5555, i / 16 * 16 + 3, (i / 16 == 1).into(), (i / 16 != 1).into()]);
     assert_eq!(run(&gpu, &[[0; 4]; 256], declarations, statements, &[]), Vec::from_iter(expected));
 }
+
+#[test]
+fn the_float_controls_keep_signed_zeros_and_nan() {
+    let gpu = gpu_1_3(&vk::PhysicalDeviceVulkan12Features::default(), &[]);
+    let declarations = "#extension GL_EXT_spirv_intrinsics : require
+        spirv_execution_mode(extensions = [\"SPV_KHR_float_controls\"], capabilities = [4466], 4461, 32);
+        layout(binding = 0) buffer B { float v[]; };";
+    let statements = "if (i == 0) { v[3] = min(v[0], v[1]); v[4] = max(v[1], v[0]); v[5] = log2(v[2]); }";
+    let found = run(&gpu, &[-0f32, 0.0, -1.0, 9.0, 9.0, 9.0], declarations, statements, &[]);
+    assert!(found[3].to_bits() == 1 << 31 && found[4].to_bits() == 0 && found[5].is_nan(), "{found:?}");
+}

@@ -1,5 +1,5 @@
 //! Shaders from elsewhere, through several producers of SPIR-V. Each must become machine code of the full width, or be
-//! refused by the name of what it needs.
+//! refused by the name of what it needs or of the limit that it exceeds.
 //!
 //! Each test takes a part of piglit's files. `CRANEPIPE_TEST_STEP=1` makes that all of them.
 
@@ -41,6 +41,7 @@ fn check(default_step: usize, produce: impl Fn(&Path, &[String])) {
                 Ok((Err(ref error), _)) if let Some((what, _)) = error.split_once(" is not supported") => {
                     what.to_owned()
                 }
+                Ok((Err(error), _)) if error.contains("exceeds the limit") => "past a limit".to_owned(),
                 _ if !succeeds(folder.path(), "spirv-val", ["--target-env", "vulkan1.3", &file]) => "invalid".into(),
                 Ok((Err(error), spirv)) => {
                     failures.push(format!("{} ({}): {error}", source.origin, keep(&spirv)));

@@ -45,9 +45,12 @@ pub fn shaders(step: usize) -> Vec<Source> {
     let (mut shaders, mut seen) = (Vec::new(), HashSet::new());
     for path in files.map(|entry| entry.into_path()).step_by(step) {
         let (Some(extension), Ok(text)) = (path.extension(), std::fs::read_to_string(&path)) else { continue };
+        if text.contains("expect_result: fail") || text.contains("link error") {
+            continue;
+        }
         let parts = if extension == "shader_test" { Vec::from_iter(text.split("\n[")) } else { vec![&text[..]] };
         for (part, (heading, stage)) in parts.into_iter().flat_map(|part| STAGES.map(|stage| (part, stage))) {
-            let own_file = (extension == stage && !part.contains("expect_result: fail")).then_some(part);
+            let own_file = (extension == stage).then_some(part);
             if let Some(text) = own_file.or(part.strip_prefix(heading)).map(|text| for_vulkan(text, stage))
                 && text.contains("main")
                 && seen.insert(text.clone())
