@@ -8,6 +8,7 @@ mod drivers;
 mod measure;
 mod picture;
 mod report;
+mod scaling;
 mod scenes;
 
 use std::path::PathBuf;
@@ -46,6 +47,9 @@ struct Arguments {
     /// Writes the ratios as a bar chart.
     #[arg(long, value_name = "FILE.svg")]
     chart: Option<PathBuf>,
+    /// Instead of comparing drivers, shows how cranepipe's time changes with threads, objects and pixels.
+    #[arg(long)]
+    scaling: bool,
     /// Lists the scenes.
     #[arg(long)]
     list: bool,
@@ -80,6 +84,10 @@ fn main() -> ExitCode {
     if scenes.is_empty() {
         eprintln!("no scene matches; see --list");
         return ExitCode::FAILURE;
+    }
+
+    if arguments.scaling {
+        return scaling::report(&scenes, &arguments);
     }
 
     let drivers = Vec::from_iter(arguments.drivers.iter().filter_map(|&driver| Some((driver, driver.manifest()?))));

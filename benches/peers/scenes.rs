@@ -102,6 +102,10 @@ pub enum Size {
     Medium,
     /// 3840x2160, with four times the objects.
     Large,
+    /// Medium, with ten times the objects.
+    Crowded,
+    /// Medium, with ten times the pixels.
+    Wide,
 }
 
 impl fmt::Display for Size {
@@ -146,7 +150,13 @@ use shader;
 
 impl<'a> Stage<'a> {
     pub fn new(gpu: &'a Gpu, size: Size) -> Stage<'a> {
-        let (size, detail) = [([64, 64], 0.01), ([1280, 720], 1.0), ([3840, 2160], 4.0)][size as usize];
+        let (size, detail) = match size {
+            Size::Small => ([64, 64], 0.01),
+            Size::Medium => ([1280, 720], 1.0),
+            Size::Large => ([3840, 2160], 4.0),
+            Size::Crowded => ([1280, 720], 10.0),
+            Size::Wide => ([4048, 2276], 1.0),
+        };
         Stage { gpu, size, detail }
     }
 

@@ -33,6 +33,8 @@ impl Executor {
     /// Everything that the lists name must be alive.
     pub unsafe fn run(&mut self, lists: &[Arc<CommandList>]) {
         self.renderer.pool.watchdog().set_busy(!lists.is_empty());
+        let started =
+            (self.renderer.device.settings().debug.contains(Debug::PROFILE) && !lists.is_empty()).then(Instant::now);
         let mut run = Run { renderer: &mut self.renderer, pass: None, queries: Queries::default(), skipping: false };
         // SAFETY: passed on to the caller.
         unsafe {
@@ -40,6 +42,11 @@ impl Executor {
             run.end_pass();
         }
         self.renderer.pool.watchdog().set_busy(false);
+        if let Some(all) = started.map(|started| started.elapsed()) {
+            let alone = all.saturating_sub(std::mem::take(&mut self.renderer.pool.shared_time));
+            let percent = 100.0 * alone.div_duration_f64(all);
+            eprintln!("cranepipe: submission: {all:.2?}, of which only one thread can do {alone:.2?} ({percent:.1}%)");
+        }
     }
 }
 

@@ -18,6 +18,7 @@ mod memory;
 mod pass;
 mod pipeline;
 mod pool;
+mod profile;
 mod query;
 mod queue;
 mod recorder;

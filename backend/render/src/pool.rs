@@ -9,8 +9,9 @@ use std::time::{Duration, Instant};
 use cranepipe_jit::Workspace;
 use parking_lot::{Condvar, Mutex};
 
+use crate::profile::{Profile, Stopwatch};
 use crate::watchdog::{Progress, Watchdog};
-use crate::{Device, float_mode, geometry, tile};
+use crate::{Debug, Device, float_mode, geometry, tile};
 
 /// How long a thread polls before it sleeps. The gaps between the phases of a frame are shorter, and waking is slower.
 const SPIN: Duration = Duration::from_micros(100);
@@ -20,6 +21,7 @@ const STACK_BYTES: usize = cranepipe_jit::STACK_BYTES + (2 << 20);
 pub struct ShaderThread {
     pub workspace: Workspace,
     pub progress: Arc<Progress>,
+    pub stopwatch: Stopwatch,
 }
 
 /// The memory that a thread keeps between tasks.
@@ -33,7 +35,11 @@ impl Worker {
     /// Also sets up the calling thread.
     fn new(watchdog: &Watchdog) -> Worker {
         float_mode::set_for_shaders();
-        let shaders = ShaderThread { workspace: Workspace::default(), progress: watchdog.watch_this_thread() };
+        let shaders = ShaderThread {
+            workspace: Workspace::default(),
+            progress: watchdog.watch_this_thread(),
+            stopwatch: Stopwatch::default(),
+        };
         Worker { shaders, geometry: Default::default(), tile: Default::default() }
     }
 }
@@ -57,6 +63,9 @@ pub struct Pool {
     shared: Arc<Shared>,
     helpers: Vec<JoinHandle<()>>,
     own: Worker,
+    /// When profiling: what the threads' stopwatches measured, and how long work ran that several could share.
+    pub profile: Mutex<Profile>,
+    pub shared_time: Duration,
 }
 
 /// A thread that can run shaders.
@@ -94,7 +103,7 @@ impl Pool {
         let own = Worker::new(&watchdog);
         let (job, posted, helping, quit, work_posted, help_ended) = Default::default();
         let shared = Arc::new(Shared { device, watchdog, job, posted, helping, quit, work_posted, help_ended });
-        Pool { shared, helpers: Vec::new(), own }
+        Pool { shared, helpers: Vec::new(), own, profile: Mutex::default(), shared_time: Duration::ZERO }
     }
 
     pub fn watchdog(&self) -> &Watchdog {
@@ -111,8 +120,10 @@ impl Pool {
         let (next, stopped) = (AtomicUsize::new(0), AtomicBool::new(false));
         let helpers = threads.min(count).min(self.threads()).saturating_sub(1);
         self.start_helpers(helpers);
-        let shared = &*self.shared;
+        let (shared, profile) = (&*self.shared, &self.profile);
+        let started = shared.device.settings().debug.contains(Debug::PROFILE).then(Instant::now);
         let job = |worker: &mut Worker| {
+            started.iter().for_each(|_| worker.shaders.stopwatch.start());
             contain(&shared.device, || {
                 while !stopped.load(Ordering::Relaxed) && !shared.device.is_lost() {
                     let index = next.fetch_add(1, Ordering::Relaxed);
@@ -122,6 +133,7 @@ impl Pool {
                     }
                 }
             });
+            started.iter().for_each(|_| worker.shaders.stopwatch.stop(&mut profile.lock()));
         };
         if helpers > 0 {
             // SAFETY: it is withdrawn below, and all who took it have finished, before `job` goes out of scope.
@@ -141,6 +153,8 @@ impl Pool {
                 shared.help_ended.wait_while(&mut shared.job.lock(), |_| !alone());
             }
         }
+        self.shared_time +=
+            started.filter(|_| threads.min(count) > 1).map_or(Duration::ZERO, |started| started.elapsed());
         next.into_inner().min(count)
     }
 

@@ -25,6 +25,7 @@ use crate::pass::setup::Setup;
 use crate::pass::target::Target;
 use crate::pass::{Item, Pass, QueuedDraw};
 use crate::pool::{ShaderThread, Worker};
+use crate::profile::Stage;
 use crate::query::Counter;
 use crate::state::Topology;
 use assemble::{Assembly, Primitive};
@@ -180,11 +181,16 @@ pub unsafe fn make(
         }
     }
     scratch.binner.finish(chunk);
+    thread.stopwatch.lap(None, Stage::SetUp);
 }
 
 impl Work<'_> {
     fn count(&self, counter: Counter, count: usize) {
         self.queued.tally.iter().for_each(|tally| tally.add(counter, count as u64));
+    }
+
+    fn lap(&mut self, stage: Stage) {
+        self.thread.stopwatch.lap(Some(self.item), stage);
     }
 
     fn rasterizes(&self) -> bool {
@@ -233,6 +239,7 @@ impl Work<'_> {
     /// What the draw names must be alive.
     unsafe fn finish_piece(&mut self, primitives: &[Primitive], stream: usize) {
         let (setup, pipeline) = (self.setup, self.setup.pipeline);
+        self.lap(Stage::Vertices);
         if let Some(tally) = &self.queued.tally {
             tally.add_in_stream(Counter::PrimitivesGenerated, stream, primitives.len() as u64);
         }
@@ -254,12 +261,16 @@ impl Work<'_> {
             match (plain, &pipeline.varyings) {
                 (true, late) => {
                     self.set_up_plain(primitives, late.is_some());
+                    self.lap(Stage::SetUp);
                     late.iter().for_each(|stage| self.shade_surviving_varyings(stage, first_triangle));
+                    self.lap(Stage::Vertices);
                 }
                 (false, early) => {
                     let count = self.scratch.assembly.vertex_ids.len() as u32;
                     early.iter().for_each(|stage| self.shade_varyings(stage, &Vec::from_iter(0..count)));
+                    self.lap(Stage::Vertices);
                     self.clip_and_set_up(primitives);
+                    self.lap(Stage::SetUp);
                 }
             }
         }

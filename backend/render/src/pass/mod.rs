@@ -181,10 +181,11 @@ impl<'a> Pass<'a> {
                 let ([width, height], triangles) =
                     (self.target.area.size(), made.iter().map(|chunk| chunk.triangles.len()).sum::<usize>());
                 eprintln!(
-                    "cranepipe: pass of {width}x{height}, {} draws, {triangles} triangles after culling: geometry {:.2?}, tiles {:.2?}",
+                    "cranepipe: pass of {width}x{height}, {} draws, {triangles} triangles after culling: geometry {:.2?}, tiles {:.2?}\n{}",
                     self.items.len(),
                     binned - started,
                     binned.elapsed(),
+                    std::mem::take(renderer.pool.profile.get_mut()).table(),
                 );
             }
             self.target.keep_contents();

@@ -4,6 +4,7 @@ use cranepipe_texel::simd::*;
 use cranepipe_texel::{Cpu, dispatch, each};
 
 use super::buffers::{Buffers, Plane};
+use super::horizon::{Horizon, direction};
 use super::{Coverage, Drawing, Fragments, LANE_X, LANE_Y, SAMPLE_OFFSETS, block_origin, sample_lanes};
 use crate::geometry::{SUBPIXELS, Triangle};
 use crate::pass::setup::{Setup, Shading};
@@ -28,11 +29,33 @@ pub fn block_depths<S: Simd>(simd: S, triangle: &Triangle, origin: [i32; 2], blo
     )
 }
 
+/// Turns depths into what the attachment stores.
+#[derive(Clone, Copy)]
+pub struct DepthScale {
+    range: [f32; 2],
+    /// The integer that stands for 1. `None` for floats.
+    one: Option<f32>,
+}
+
+impl DepthScale {
+    #[inline(always)]
+    fn quantize<S: Simd>(self, depth: f32x16<S>) -> i32x16<S> {
+        match self.one {
+            Some(one) => (depth * one).round_ties_even().to_int(),
+            None => depth.bitcast(),
+        }
+    }
+
+    #[inline(always)]
+    pub fn stored<S: Simd>(self, depth: f32x16<S>) -> i32x16<S> {
+        self.quantize(clamp(depth, self.range[0], self.range[1]))
+    }
+}
+
 pub struct Tests<'a> {
     cpu: Cpu,
     setup: &'a Setup<'a>,
-    range: [f32; 2],
-    scale: Option<f32>,
+    pub scale: DepthScale,
     mask: u32,
     compare: CompareOp,
     write_depth: bool,
@@ -50,8 +73,10 @@ impl<'a> Tests<'a> {
         setup.has_tests().then(|| Tests {
             cpu,
             setup,
-            range: drawing.viewport.depth_range,
-            scale: setup.depth_format.and_then(|format| format.scale),
+            scale: DepthScale {
+                range: drawing.viewport.depth_range,
+                one: setup.depth_format.and_then(|format| format.scale),
+            },
             mask: setup.depth_format.map_or(0, |format| format.mask),
             compare: setup.depth_test.unwrap_or(CompareOp::Always),
             write_depth: setup.depth_write,
@@ -101,20 +126,22 @@ impl<'a> Tests<'a> {
         })
     }
 
-    /// A depth as the attachment stores it.
-    #[inline(always)]
-    fn quantize<S: Simd>(&self, depth: f32x16<S>) -> i32x16<S> {
-        match self.scale {
-            Some(scale) => (depth * scale).round_ties_even().to_int(),
-            None => depth.bitcast(),
-        }
+    /// The comparison, if a sample that fails it has no effect.
+    pub fn plain_compare(&self) -> Option<CompareOp> {
+        Some(self.compare).filter(|_| !self.more)
+    }
+
+    /// `None` unless only nearer depths pass.
+    pub fn measure_horizon(&self) -> Option<Horizon> {
+        let (flip, samples) = (direction(self.plain_compare()?)?, &self.depth[..self.setup.samples]);
+        Some(dispatch!(self.cpu, simd => Horizon::measure(simd, samples, self.mask, flip)))
     }
 
     /// Returns the lanes that pass. `references` replaces the state's stencil reference.
     #[inline(always)]
     pub fn run<S: Simd>(&mut self, depth: f32x16<S>, at: Samples, references: Option<&Lanes>) -> u32 {
         let simd = depth.simd;
-        let depth = self.quantize(clamp(depth, self.range[0], self.range[1]));
+        let depth = self.scale.stored(depth);
         if self.more {
             std::hint::cold_path();
             let tests = Tests { depth: &mut *self.depth, stencil: &mut *self.stencil, ..*self };
@@ -136,7 +163,7 @@ impl<'a> Tests<'a> {
             let mut passing = mask32x16::from_bitmask(simd, at.lanes.into());
             let old_depth = self.depth.get(at.sample).map_or(Lanes::ZERO, |plane| plane[block]).ints(simd) & self.mask as i32;
             if setup.depth_bounds {
-                let [low, high] = each!(end in 2 => self.quantize(at_least(f32x16::splat(simd, state.depth_bounds[end]), 0.0)));
+                let [low, high] = each!(end in 2 => self.scale.quantize(at_least(f32x16::splat(simd, state.depth_bounds[end]), 0.0)));
                 passing &= old_depth.simd_ge(low) & old_depth.simd_le(high);
             }
             let depth_passes = self.compare.test(depth.ints(simd), old_depth);

@@ -9,6 +9,7 @@ mod blend;
 mod buffers;
 mod depth_stencil;
 mod edges;
+mod horizon;
 mod interpolate;
 mod merge;
 mod pack;
@@ -27,7 +28,9 @@ use crate::pass::setup::{Setup, Shading};
 use crate::pass::target::{DEPTH, STENCIL, TILE};
 use crate::pass::{Bounds, Item, Pass, QueuedDraw};
 use crate::pool::{ShaderThread, Worker};
+use crate::profile::Stage;
 use buffers::Buffers;
+use horizon::Horizon;
 pub use merge::ColorOutput;
 use visibility::Waiting;
 
@@ -86,6 +89,8 @@ pub struct Scratch {
 /// A draw, as some triangles of one chunk need it.
 #[derive(Clone, Copy)]
 struct Drawing<'a> {
+    /// Its number in the pass.
+    item: usize,
     queued: &'a QueuedDraw<'a>,
     setup: &'a Setup<'a>,
     viewport_index: usize,
@@ -113,6 +118,9 @@ struct Tile<'a> {
     buffers: &'a mut Buffers,
     batches: &'a mut shade::Batches,
     waiting: Waiting<'a>,
+    horizon: Option<Horizon>,
+    /// The blocks of large triangles that were tested since the horizon was measured.
+    horizon_age: usize,
 }
 
 /// Draws the triangles of a tile's bins. With `last`, the pass ends.
@@ -145,6 +153,8 @@ pub unsafe fn draw<'a>(
         buffers,
         batches,
         waiting: Waiting::new(fragments),
+        horizon: None,
+        horizon_age: 0,
     };
     for (chunk, mut entries) in bins {
         while let Some(&first) = entries.first() {
@@ -161,6 +171,7 @@ pub unsafe fn draw<'a>(
     // SAFETY: passed on to the caller.
     unsafe { tile.shade_waiting() };
     tile.buffers.end(last);
+    tile.thread.stopwatch.lap(None, Stage::LoadStore);
 }
 
 impl<'a> Tile<'a> {
@@ -170,6 +181,7 @@ impl<'a> Tile<'a> {
             Item::Clear(clear) => {
                 // SAFETY: passed on to the caller.
                 unsafe { self.shade_waiting() };
+                self.horizon.take_if(|_| clear.attachment == DEPTH);
                 self.buffers.clear(
                     clear.attachment,
                     clear.words,
@@ -184,8 +196,21 @@ impl<'a> Tile<'a> {
                 if setup.stencil_test {
                     self.buffers.open(STENCIL, setup.stencil_write);
                 }
+                self.thread.stopwatch.lap(None, Stage::LoadStore);
+                let comes_nearer = |horizon: &Horizon| setup.depth_test.is_some_and(|compare| horizon.serves(compare));
+                if setup.depth_write && self.horizon.as_ref().is_some_and(|horizon| !comes_nearer(horizon)) {
+                    self.horizon = None;
+                }
                 let (shading, viewport) = (setup.shading(queued.tally.is_some()), &setup.viewports[source.viewport]);
-                let drawing = Drawing { queued, setup, viewport_index: source.viewport, viewport, shading, chunk };
+                let drawing = Drawing {
+                    item: source.item,
+                    queued,
+                    setup,
+                    viewport_index: source.viewport,
+                    viewport,
+                    shading,
+                    chunk,
+                };
                 let mut rest = triangles;
                 while !rest.is_empty() {
                     // Tests that wait for their shader must not be overtaken.
@@ -196,6 +221,7 @@ impl<'a> Tile<'a> {
                         unsafe { self.shade_waiting() };
                     }
                     rest = self.rasterize(&drawing, rest);
+                    self.thread.stopwatch.lap(Some(drawing.item), Stage::Raster);
                 }
             }
         }

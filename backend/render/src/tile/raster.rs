@@ -3,8 +3,9 @@
 use cranepipe_texel::simd::*;
 use cranepipe_texel::{dispatch, each};
 
-use super::depth_stencil::Tests;
+use super::depth_stencil::{DepthScale, Tests};
 use super::edges::{Edges, NearEdges};
+use super::horizon::Horizon;
 use super::{BLOCKS, BLOCKS_ACROSS, Coverage, Drawing, EVERY_SAMPLE, Fragments, LANE_X, LANE_Y, Tile};
 use crate::geometry::Triangle;
 use crate::limits::MAX_SAMPLES;
@@ -17,6 +18,8 @@ use crate::state::LineMode;
 const PREFETCH_DISTANCE: usize = 6;
 /// Fragments are tested after about this many blocks, while their triangles are in the first-level cache.
 const BLOCKS_PER_TEST: usize = 128;
+/// Measuring the horizon costs as much as testing a tenth of this many blocks.
+const BLOCKS_PER_HORIZON: usize = 2 * BLOCKS;
 /// Multiplies the bits of a row of blocks into four rows.
 const EVERY_ROW: u64 = 0x0001_0001_0001_0001;
 
@@ -55,12 +58,13 @@ impl Window {
 
 /// What the triangles of one draw share in a tile.
 #[derive(Clone, Copy)]
-struct Raster {
+struct Raster<'a> {
     origin: [i32; 2],
     area: Bounds,
     sample_mask: Coverage,
     /// Its triangles are lines that cover all the samples of a pixel or none.
     centred: bool,
+    horizon: Option<(&'a Horizon, DepthScale)>,
 }
 
 /// Where the fragments of one triangle go.
@@ -90,7 +94,7 @@ fn block_bits(columns: [i32; 2], rows: i32) -> u64 {
     ((2 << columns[1]) - (1u64 << columns[0])) * (EVERY_ROW >> (64 - 16 * rows))
 }
 
-impl Raster {
+impl Raster<'_> {
     #[inline(always)]
     fn bounds(&self, triangle: &Triangle) -> Bounds {
         triangle.bounds().relative_to(self.origin).intersect(self.area)
@@ -150,7 +154,11 @@ impl Raster {
             let rows = (last_row + 1 - top).min(4);
             let [mut touched, mut covered] = [0; 2];
             for row in 0..rows {
-                let [some, all] = edges.classify_row(simd, top + row);
+                let [mut some, mut all] = edges.classify_row(simd, top + row);
+                if let Some((horizon, scale)) = self.horizon {
+                    some &= !horizon.hidden(simd, scale, triangle, self.origin, top + row);
+                    all &= some;
+                }
                 touched |= u64::from(some as u16) << (16 * row);
                 covered |= (u64::from(all) & (inner[0] * (inner[1] >> (top + row) & 1))) << (16 * row);
             }
@@ -185,7 +193,8 @@ impl<'a> Tile<'a> {
         let setup = drawing.setup;
         let mut tests = Tests::early(self.cpu, drawing, self.buffers, self.waiting.tests_only_with(setup.depth_test));
         let centred = matches!(setup.line_mode, LineMode::Bresenham | LineMode::Smooth);
-        let raster = Raster { origin: self.origin, area: self.area, sample_mask: setup.sample_mask, centred };
+        let raster =
+            Raster { origin: self.origin, area: self.area, sample_mask: setup.sample_mask, centred, horizon: None };
         let (keeps, all) = (drawing.shading != Shading::Never, &drawing.chunk.triangles[..]);
         let all_samples = setup.sample_mask.count_ones() as usize == 16 * SAMPLES;
         if setup.opaque && all_samples && tests.is_none() && self.waiting.can_drop_all() && keeps {
@@ -199,6 +208,10 @@ impl<'a> Tile<'a> {
             }
         }
         while !rest.is_empty() && !self.waiting.is_full() {
+            let horizon = self.horizon.as_ref().zip(tests.as_ref());
+            let horizon =
+                horizon.filter(|(horizon, tests)| tests.plain_compare().is_some_and(|compare| horizon.serves(compare)));
+            let raster = Raster { horizon: horizon.map(|(horizon, tests)| (horizon, tests.scale)), ..raster };
             let room = self.waiting.room();
             let (done, mut count) = dispatch!(self.cpu, simd => {
                 let (raster, triangles, mut done, mut count) = (raster, rest, 0, 0);
@@ -215,7 +228,12 @@ impl<'a> Tile<'a> {
             });
             rest = &rest[done..];
             if let Some(tests) = &mut tests {
+                // Only large triangles look at the horizon.
+                self.horizon_age += if count >= 8 * done { count } else { 0 };
                 count = tests.filter::<SAMPLES>(all, self.origin, &mut room[..count]);
+                if self.horizon_age >= BLOCKS_PER_HORIZON {
+                    (self.horizon, self.horizon_age) = (tests.measure_horizon().or(self.horizon), 0);
+                }
             }
             if let Some(tally) = drawing.queued.tally.as_ref().filter(|_| drawing.shading != Shading::BeforeTests) {
                 let samples = room[..count].iter().map(|fragments| u64::from(fragments.coverage.count_ones()));

@@ -15,6 +15,7 @@ use crate::limits::MAX_SAMPLES;
 use crate::pass::setup::Shading;
 use crate::pipeline::FragmentStage;
 use crate::pipeline::rows::Rows;
+use crate::profile::Stage;
 use crate::query::Counter;
 use crate::state::LineMode;
 
@@ -76,6 +77,7 @@ impl Tile<'_> {
             return;
         };
         setup.colors.iter().for_each(|color| self.buffers.open(color.attachment, true));
+        self.thread.stopwatch.lap(None, Stage::LoadStore);
         // SAFETY: passed on to the caller.
         unsafe {
             stage.code.bind(
@@ -147,9 +149,11 @@ impl Tile<'_> {
         if used > 0 {
             let rows = &mut rows[..used];
             self.interpolate(drawing, stage, list, rows);
+            self.thread.stopwatch.lap(Some(drawing.item), Stage::Inputs);
             self.thread.progress.advance();
             // SAFETY: the caller bound the workspace, and the batches have the stage's rows.
             unsafe { stage.code.program.run_batches(&mut self.thread.workspace, rows.as_mut_ptr().cast(), list.len()) };
+            self.thread.stopwatch.lap(Some(drawing.item), Stage::Shader);
             if let Some(tally) = &drawing.queued.tally {
                 tally.add(
                     Counter::FragmentInvocations,
@@ -168,6 +172,7 @@ impl Tile<'_> {
             for color in &setup.colors {
                 color.merge(self.cpu, self.buffers.color(color.attachment), list, rows, stage.rows.count());
             }
+            self.thread.stopwatch.lap(Some(drawing.item), Stage::Merge);
         }
         self.batches.rows = rows;
     }

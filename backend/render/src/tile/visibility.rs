@@ -5,6 +5,7 @@ use smallvec::SmallVec;
 use super::raster::Window;
 use super::{BLOCKS, BLOCKS_ACROSS, Coverage, Drawing, Fragments, Tile};
 use crate::pass::setup::Shading;
+use crate::profile::Stage;
 use crate::state::CompareOp;
 
 /// How many blocks of fragments may wait: 64 layers of a tile.
@@ -131,6 +132,8 @@ impl Tile<'_> {
             waiting.runs.insert(0, (drawing, first));
         }
         let (runs, fragments) = (std::mem::take(&mut waiting.runs), std::mem::take(&mut waiting.fragments));
+        self.thread.stopwatch.lap(None, Stage::Raster);
+        let waiting = &self.waiting;
         let ends = runs.iter().skip(1).map(|&(_, first)| first).chain([waiting.count]);
         for ((drawing, first), end) in runs.iter().zip(ends) {
             // SAFETY: passed on to the caller.
