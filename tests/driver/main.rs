@@ -13,6 +13,7 @@ mod extensions;
 mod features_page;
 mod lines;
 mod newer_versions;
+mod overdraw;
 mod primitives;
 mod programs;
 mod stages;

@@ -21,18 +21,42 @@ fn fetches_read_the_texel_or_zero() {
                 ([below(5), below(4), below(3), below(1)], [below(2), below(2), below(1)]);
             (operands.lod, operands.sample) = (below(levels + 1), below(samples + 1));
             let view = View::new(cpu, &image.image, &ViewDesc::whole(&shape));
-            let result = ask(&view, &operands, Kind::Fetch, Has::LOD | Has::OFFSET | Has::SAMPLE | Has::LAYER, 0xffff);
-            for lane in 0..LANES {
-                let at = [0, 1, 2].map(|axis| operands.coord[axis].0[lane] + operands.offset[axis].0[lane]);
-                let (level, sample) = (operands.lod.0[lane], operands.sample.0[lane]);
-                let surface = image.surface(level);
-                let inside = level < levels && sample < samples && (0..3).all(|axis| at[axis] < surface.extent[axis]);
-                let expected = if inside { texel(&surface, at, sample) } else { reference::decode(format.info(), 0) };
-                for index in 0..4 {
-                    let got = reference::number(format.info(), result[index].0[lane]);
-                    assert!((got - expected[index]).abs() < 3e-5, "{format:?}: {got} for {expected:?}");
-                }
+            check_fetch(&image, &view, &operands, Has::LOD | Has::OFFSET | Has::SAMPLE | Has::LAYER);
+        }
+    }
+}
+
+#[test]
+fn quads_that_fetch_rows_or_squares_read_their_own_texels() {
+    let mut rng = Rng::with_seed(4);
+    for (format, cpu) in formats_with(Capabilities::SAMPLED).into_iter().flat_map(|f| Cpu::all().map(move |c| (f, c))) {
+        let shape = ImageShape { levels: 2, ..ImageShape::flat(format, 30, 20) };
+        let image = TestImage::random(&mut rng, shape);
+        let view = View::new(cpu, &image.image, &ViewDesc::whole(&shape));
+        for steps in [[[0, 1, 2, 3], [0; 4]], [[0, 1, 0, 1], [0, 0, 1, 1]]].repeat(4) {
+            let mut operands = Operands { lod: Lanes::splat(rng.u32(..4) / 3), ..Operands::default() };
+            for (axis, steps) in steps.into_iter().enumerate() {
+                let firsts = [(); 4].map(|()| rng.u32(..shape.extent[axis]));
+                operands.coord[axis] = Lanes(std::array::from_fn(|lane| firsts[lane / 4] + steps[lane % 4]));
             }
+            check_fetch(&image, &view, &operands, Has::LOD);
+        }
+    }
+}
+
+/// The operands that `has` lacks must be zero.
+fn check_fetch(image: &TestImage, view: &View, operands: &Operands, has: Has) {
+    let ImageShape { format, levels, samples, .. } = *image.image.layout.shape();
+    let result = ask(view, operands, Kind::Fetch, has, 0xffff);
+    for lane in 0..LANES {
+        let at = [0, 1, 2].map(|axis| operands.coord[axis].0[lane] + operands.offset[axis].0[lane]);
+        let (level, sample) = (operands.lod.0[lane], operands.sample.0[lane]);
+        let surface = image.surface(level);
+        let inside = level < levels && sample < samples && (0..3).all(|axis| at[axis] < surface.extent[axis]);
+        let expected = if inside { texel(&surface, at, sample) } else { reference::decode(format.info(), 0) };
+        for index in 0..4 {
+            let got = reference::number(format.info(), result[index].0[lane]);
+            assert!((got - expected[index]).abs() < 3e-5, "{format:?}: {got} for {expected:?}");
         }
     }
 }

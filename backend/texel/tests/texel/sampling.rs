@@ -70,16 +70,18 @@ impl Case {
 
         // Coordinates are odd multiples of a small power of two, so that rounding never picks another texel.
         let mut operands = Operands::default();
-        let (reach, step) = (pick(rng, &[64, 256]), pick(rng, &[1, 8, 32]));
+        let (reach, step) = (pick(rng, &[4, 32, 128]), pick(rng, &[1, 4, 16]));
         for axis in 0..dimensions(kind) {
-            let quads = [(); 4].map(|()| rng.i32(128 - reach..128 + reach) - if is_cube(kind) { 128 } else { 0 });
-            operands.coord[axis] = floats(|lane| ((quads[lane / 4] + rng.i32(0..=step)) * 2 + 1) as f32 / 512.0);
-            operands.ddx[axis] = floats(|_| rng.i32(-step..=step) as f32 / 256.0);
-            operands.ddy[axis] = floats(|_| rng.i32(-step..=step) as f32 / 256.0);
+            let quads = [(); 4].map(|()| rng.i32(64 - reach..64 + reach) - if is_cube(kind) { 64 } else { 0 });
+            operands.coord[axis] = floats(|lane| ((quads[lane / 4] + rng.i32(0..=step)) * 2 + 1) as f32 / 256.0);
+            operands.ddx[axis] = floats(|_| rng.i32(-step..=step) as f32 / 128.0);
+            operands.ddy[axis] = floats(|_| rng.i32(-step..=step) as f32 / 128.0);
             operands.offset[axis] = Lanes([(); 16].map(|()| rng.i32(-8..8) as u32));
         }
         operands.coord[dimensions(kind)] = floats(|_| rng.i32(-2..8) as f32 / 2.0);
-        operands.lod = floats(|_| rng.i32(-8..24) as f32 / 8.0);
+        // Lanes that share a level take a shorter way.
+        let (lod, spread) = (rng.i32(-8..20), pick(rng, &[1, 4, 16]));
+        operands.lod = floats(|_| (lod + rng.i32(0..spread)) as f32 / 8.0);
         operands.min_lod = floats(|_| rng.i32(0..8) as f32 / 8.0);
         operands.reference = floats(|_| rng.f32() * 1.2 - 0.1);
         let kind = if gathers { Kind::Gather(rng.u8(..4)) } else { Kind::Sample };
@@ -142,8 +144,13 @@ impl Case {
             let (mut index, mut weight) = ([0, 0, layer as i64], 1.0);
             for axis in 0..axes {
                 let offset = if self.has.contains(Has::OFFSET) { self.operands.offset[axis].0[lane] as i32 } else { 0 };
-                let at =
-                    point[axis] * f64::from(surface.extent[axis]) + f64::from(offset) - if linear { 0.5 } else { 0.0 };
+                let mut at = point[axis] * f64::from(surface.extent[axis]) + f64::from(offset);
+                if linear {
+                    // `subTexelPrecisionBits` is 8.
+                    let steps = (at - 0.5) * 256.0;
+                    weight *= if (steps - steps.round()).abs() > 0.495 { f64::NAN } else { 1.0 };
+                    at = steps.round() / 256.0;
+                }
                 index[axis] = at.floor() as i64 + (tap >> axis & 1);
                 let between =
                     (at - at.round()).abs() < 1e-4 && at.round() > 0.0 && at.round() < surface.extent[axis].into();
@@ -182,7 +189,8 @@ impl Case {
             let mean = [0, 1, 2, 3].map(|index| taps.iter().filter_map(|tap| Some(tap.0?[index] / 3.0)).sum());
             let corner = taps.iter().any(|tap| tap.0.is_none());
             let touchy = (self.kind != Kind::Sample || !linear) && taps.iter().any(|tap| tap.1 < 1e-4);
-            let usable = !(touchy || corner && self.sampler.reduction != Reduction::Average);
+            let tied = taps.iter().any(|tap| tap.1.is_nan());
+            let usable = !(touchy || tied || corner && self.sampler.reduction != Reduction::Average);
             usable.then(|| Vec::from_iter(taps.into_iter().map(|(value, weight)| (value.unwrap_or(mean), weight))))
         };
         if let Kind::Gather(component) = self.kind {
@@ -351,6 +359,32 @@ fn anisotropy_keeps_detail_across_the_long_gradient() {
     for lane in 0..16 {
         let mean = (0..8).map(|x| texel(&image.surface(0), [lane % 2 * 8 + x, lane / 2, 0], 0)[0] / 8.0).sum::<f64>();
         assert!((float(&result[0], lane as usize) - mean).abs() < 1e-5);
+    }
+}
+
+#[test]
+fn the_centre_of_a_texel_reads_that_texel_alone() {
+    let shape = ImageShape::flat(Format::R8G8B8A8Unorm, 37, 11);
+    let image = TestImage::random(&mut Rng::with_seed(7), shape);
+    let place = |lane: usize, first: u32| [first + lane as u32 % 4, 3 + lane as u32 / 4, 0];
+    // From inside the image to its last column.
+    for (cpu, first) in Cpu::all().flat_map(|cpu| (30..34).map(move |first| (cpu, first))) {
+        let coord =
+            [0, 1, 2, 2].map(|axis| floats(|lane| (place(lane, first)[axis] as f32 + 0.5) / shape.extent[axis] as f32));
+        let (view, sampler) =
+            (View::new(cpu, &image.image, &ViewDesc::whole(&shape)), Sampler::new(&SamplerDesc::LINEAR));
+        let result = call(
+            &view,
+            &sampler,
+            &Operands { coord, ..Operands::default() },
+            Request::new(Kind::Sample, Has::LOD),
+            0xffff,
+        );
+        for (lane, index) in (0..LANES).flat_map(|lane| (0..4).map(move |index| (lane, index))) {
+            assert!(
+                (float(&result[index], lane) - texel(&image.surface(0), place(lane, first), 0)[index]).abs() < 1e-7
+            );
+        }
     }
 }
 
