@@ -56,6 +56,7 @@ pub const SCENES: &[Scene] = &[
     steady("ray-march", shading::ray_march, "a distance field, marched in a divergent loop"),
     steady("shadows", shading::shadows, "a 2048x2048 shadow map, read with nine comparisons a pixel"),
     steady("post-process", shading::post_process, "bloom in half floats: four passes"),
+    steady("deferred", shading::deferred, "four attachments of different formats, and 60 lights blended into sRGB"),
     steady("trilinear", texturing::trilinear, "a tunnel with four minified RGBA8 textures"),
     steady("magnified", texturing::magnified, "the same, with small bilinear textures"),
     // A last bit of a coordinate can pick another texel or level.
@@ -74,6 +75,9 @@ pub const SCENES: &[Scene] = &[
     steady("culled", geometry::culled, "the same, mostly out of view, with 16 lights for each vertex"),
     steady("culled-whole", geometry::culled_whole, "the same, with a side effect that keeps the shader in one piece"),
     steady("overdraw", geometry::overdraw, "1,500 large lit and textured tori in random order"),
+    steady("foliage", geometry::foliage, "300 textured tori that discard half their fragments"),
+    steady("stencil", geometry::stencil, "300 tori that count their layers in the stencil, and are drawn where those are odd"),
+    steady("skinning", geometry::skinning, "400,000 triangles whose vertices each blend four of 64 matrices"),
     steady("multisample", geometry::multisample, "60,000 triangles with four samples and a resolve"),
     steady("many-draws", geometry::many_draws, "10,000 small draws that change descriptors and pipelines"),
     // Without `strictLines`, drivers may differ on which pixels a line covers.
@@ -84,6 +88,8 @@ pub const SCENES: &[Scene] = &[
     steady("matrix", compute::matrix, "a 384x384 matrix product in shared memory"),
     steady("convolution", compute::convolution, "a 5x5 filter between storage images"),
     steady("histogram", compute::histogram, "shared and global atomics on four million values"),
+    steady("vectors", compute::vectors, "a multiply-add on arrays of 260,000 vectors"),
+    steady("sort", compute::sort, "1,024 bitonic sorts of 256 keys in shared memory"),
     steady("particles", compute::particles, "2,048 bodies that all attract each other"),
     Scene { api_version: vk::API_VERSION_1_1, ..steady("subgroups", compute::subgroups, "sums of four million halves") },
     steady("copies", transfer::copies, "a clear, an upload, a copy and a download of 2560x1440"),

@@ -60,6 +60,18 @@ pub fn histogram<'a>(stage: &'a Stage) -> Option<Work<'a>> {
     dispatch(stage, &shader!(histogram.comp), &buffers, [groups, 1, 1], 16, show_count)
 }
 
+pub fn vectors<'a>(stage: &'a Stage) -> Option<Work<'a>> {
+    let groups = stage.count(1024) * 4;
+    let buffers = [(); 3].map(|()| stage.gpu.buffer(&random_floats(groups * 256)));
+    dispatch(stage, &shader!(vectors.comp), &buffers, [groups, 1, 1], 1024, show_float)
+}
+
+pub fn sort<'a>(stage: &'a Stage) -> Option<Work<'a>> {
+    let groups = stage.count(1024);
+    let buffers = [(); 2].map(|()| stage.gpu.buffer(&random_floats(groups * 256)));
+    dispatch(stage, &shader!(sort.comp), &buffers, [groups, 1, 1], 256, show_count)
+}
+
 pub fn particles<'a>(stage: &'a Stage) -> Option<Work<'a>> {
     let groups = (32.0 * stage.detail.sqrt()) as u32;
     let buffers =

@@ -7,7 +7,7 @@ use super::{BACKGROUND, RGBA8, Stage, Work, shader};
 use crate::assets::{self, Instance, Mesh};
 
 pub const EYE: Vec3 = vec3(0.0, 0.0, 10.0);
-const FIELD: Vec3 = vec3(8.0, 4.5, 2.0);
+pub const FIELD: Vec3 = vec3(8.0, 4.5, 2.0);
 
 fn draw_into<'a>(stage: &'a Stage, (color, pass): (Image, Pass), mesh: Mesh, state: &Graphics) -> Option<Work<'a>> {
     let (pipeline, sets, camera) = (stage.gpu.graphics(&pass, state), state.sets.to_vec(), stage.camera(EYE));
@@ -24,7 +24,7 @@ pub fn draw_mesh<'a>(stage: &'a Stage, mesh: Mesh, state: &Graphics) -> Option<W
     draw_into(stage, stage.target(RGBA8, true), mesh, state)
 }
 
-fn texture_set(stage: &Stage, seed: u32) -> Set {
+pub fn texture_set(stage: &Stage, seed: u32) -> Set {
     let texture = assets::texture(stage.gpu, RGBA8, 128, seed);
     stage.gpu.set(&[Descriptor::Texture(&texture, assets::trilinear(stage.gpu))])
 }
@@ -53,6 +53,40 @@ pub fn culled_whole<'a>(stage: &'a Stage) -> Option<Work<'a>> {
 pub fn overdraw<'a>(stage: &'a Stage) -> Option<Work<'a>> {
     let mesh = Mesh::tori(stage.gpu, [8, 4], &Instance::scattered(stage.count(1500), FIELD, 0.9));
     let (vertex, fragment, sets) = (shader!(mesh.vert), shader!(surface + textured.frag), [texture_set(stage, 1)]);
+    draw_mesh(stage, mesh, &Graphics { sets: &sets, ..Mesh::state(&vertex, &fragment) })
+}
+
+pub fn foliage<'a>(stage: &'a Stage) -> Option<Work<'a>> {
+    let mesh = Mesh::tori(stage.gpu, [12, 6], &Instance::scattered(stage.count(300), FIELD, 0.9));
+    let (vertex, fragment, sets) = (shader!(mesh.vert), shader!(surface + leaves.frag), [texture_set(stage, 1)]);
+    draw_mesh(stage, mesh, &Graphics { sets: &sets, ..Mesh::state(&vertex, &fragment) })
+}
+
+pub fn stencil<'a>(stage: &'a Stage) -> Option<Work<'a>> {
+    let (color, depth) = (stage.attachment(RGBA8), Some(stage.attachment(vk::Format::D32_SFLOAT_S8_UINT)));
+    let pass = stage.gpu.pass(&PassDesc { colors: &[color], resolves: &[], depth, clear: BACKGROUND, transient: true });
+    let mesh = Mesh::tori(stage.gpu, [12, 6], &Instance::scattered(stage.count(300), FIELD, 0.9));
+    let (vertex, fragment) = (shader!(mesh.vert), shader!(surface + diffuse.frag));
+    let state = Mesh::state(&vertex, &fragment);
+    let (pass_op, compare_op) = (vk::StencilOp::INCREMENT_AND_WRAP, vk::CompareOp::EQUAL);
+    let face = vk::StencilOpState {
+        fail_op: pass_op,
+        pass_op,
+        depth_fail_op: pass_op,
+        compare_op,
+        compare_mask: 1,
+        write_mask: 0xff,
+        reference: 0,
+    };
+    let depth_stencil = state.depth_stencil.stencil_test_enable(true).front(face).back(face);
+    draw_into(stage, (color, pass), mesh, &Graphics { depth_stencil, ..state })
+}
+
+pub fn skinning<'a>(stage: &'a Stage) -> Option<Work<'a>> {
+    let mesh = Mesh::tori(stage.gpu, [64, 32], &Instance::scattered(stage.count(100), FIELD, 0.5));
+    let bones = Vec::from_iter((0..64).map(|bone| Mat4::from_rotation_x(0.02 * bone as f32)));
+    let (vertex, fragment) = (shader!(skinned.vert), shader!(surface + diffuse.frag));
+    let sets = [stage.gpu.set(&[Descriptor::Uniform(stage.gpu.buffer(&bones))])];
     draw_mesh(stage, mesh, &Graphics { sets: &sets, ..Mesh::state(&vertex, &fragment) })
 }
 

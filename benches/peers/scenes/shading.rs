@@ -177,6 +177,41 @@ pub fn shadows<'a>(stage: &'a Stage) -> Option<Work<'a>> {
     })
 }
 
+pub fn deferred<'a>(stage: &'a Stage) -> Option<Work<'a>> {
+    use vk::Format as F;
+    let (gpu, (color, pass)) = (stage.gpu, stage.target(F::R8G8B8A8_SRGB, false));
+    let colors = [F::R8G8B8A8_SRGB, F::A2B10G10R10_UNORM_PACK32, F::R16G16B16A16_SFLOAT, F::R16G16_SFLOAT];
+    let (colors, depth) = (colors.map(|format| stage.attachment(format)), Some(stage.attachment(F::D32_SFLOAT)));
+    let first_pass = gpu.pass(&PassDesc { colors: &colors, depth, clear: BACKGROUND, ..PassDesc::default() });
+    let mesh = Mesh::tori(gpu, [24, 12], &Instance::scattered(stage.count(100), super::geometry::FIELD, 1.0));
+    let sets =
+        [super::geometry::texture_set(stage, 1), gpu.set(&[Descriptor::Textures(&colors, assets::clamped(gpu))])];
+    let (vertex, fragment) = (shader!(mesh.vert), shader!(surface + surfaces.frag));
+    let surfaces = gpu.graphics(&first_pass, &Graphics { sets: &sets[..1], ..Mesh::state(&vertex, &fragment) });
+    let (vertex, fragment) = (shader!(quad.vert), shader!(lamp.frag));
+    let blend = ALPHA_BLEND.dst_color_blend_factor(vk::BlendFactor::ONE);
+    let lamps = gpu
+        .graphics(&pass, &Graphics { sets: &sets[1..], buffers: &CORNERS, blend, ..Graphics::new(&vertex, &fragment) });
+    let mut rng = fastrand::Rng::with_seed(1);
+    let corners = Vec::from_iter((0..60).map(|_| {
+        let color = [rng.u8(..), rng.u8(..), rng.u8(..), 255];
+        quad(vec2(rng.f32(), rng.f32()) * 2.0 - 1.0, [0.2 * Vec2::X, 0.3 * Vec2::Y], |at| at, [color; 4])
+    }));
+    let (buffer, camera) = (gpu.buffer(&corners), stage.camera(super::geometry::EYE));
+    stage.work(color, move |commands| {
+        commands.render(&first_pass, || {
+            commands.bind(&surfaces, &sets[..1]);
+            commands.push(&surfaces, &camera);
+            mesh.draw(commands);
+        });
+        commands.render(&pass, || {
+            commands.bind(&lamps, &sets[1..]);
+            commands.bind_vertices(0, buffer);
+            commands.draw(6 * corners.len() as u32, 1);
+        });
+    })
+}
+
 pub fn post_process<'a>(stage: &'a Stage) -> Option<Work<'a>> {
     const HALF: vk::Format = vk::Format::R16G16B16A16_SFLOAT;
     let (gpu, sampler) = (stage.gpu, assets::clamped(stage.gpu));
