@@ -122,8 +122,8 @@ fn encode_channel<S: Simd>(info: &FormatInfo, index: usize, component: u32x16<S>
         Numeric::Unorm if channel.bits > 16 => {
             (clamp(value, 0.0, 1.0) * max as f32).round_ties_even().to_int::<i32x16<S>>().bitcast()
         }
-        Numeric::Unorm => clamp(value, 0.0, 1.0).mul_add_precise(max as f32, ROUNDER).bitcast(),
-        Numeric::Snorm => clamp(zero_nan(value), -1.0, 1.0).mul_add_precise(signed_max as f32, ROUNDER).bitcast(),
+        Numeric::Unorm => clamp(value, 0.0, 1.0).fused(max as f32, ROUNDER).bitcast(),
+        Numeric::Snorm => clamp(zero_nan(value), -1.0, 1.0).fused(signed_max as f32, ROUNDER).bitcast(),
         Numeric::Uscaled => (clamp(value, 0.0, max as f32) + ROUNDER).bitcast(),
         Numeric::Sscaled => (clamp(zero_nan(value), !signed_max as f32, signed_max as f32) + ROUNDER).bitcast(),
         Numeric::Srgb => (linear_to_srgb(value) + ROUNDER).bitcast(),

@@ -71,15 +71,24 @@ macro_rules! dispatch {
     ($cpu:expr, $simd:pat => $body:expr) => {
         match $cpu {
             #[cfg(target_arch = "x86_64")]
-            $crate::Cpu::Avx512(token) => $crate::dispatch!(@at token, $simd => $body),
+            $crate::Cpu::Avx512(token) => $crate::dispatch!(@at Avx512, token, $simd => $body),
             #[cfg(target_arch = "x86_64")]
-            $crate::Cpu::Avx2(token) => $crate::dispatch!(@at token, $simd => $body),
-            $crate::Cpu::Baseline(token) => $crate::dispatch!(@at token, $simd => $body),
+            $crate::Cpu::Avx2(token) => $crate::dispatch!(@at Avx2, token, $simd => $body),
+            #[cfg(target_arch = "x86_64")]
+            $crate::Cpu::Baseline(token) => $crate::dispatch!(@at Sse2, token, $simd => $body),
+            #[cfg(target_arch = "aarch64")]
+            $crate::Cpu::Baseline(token) => $crate::dispatch!(@at Neon, token, $simd => $body),
         }
     };
-    (@at $token:ident, $simd:pat => $body:expr) => {{
-        let $simd = $token;
-        $crate::simd::Simd::vectorize($token, #[inline(always)] || $body)
+    (@at $level:ident, $token:ident, $simd:pat => $body:expr) => {{
+        // With a function of its own, each use is named in profiles, and is compiled with its own module.
+        fearless_simd::kernel!(
+            #[inline(always)]
+            fn vectorized(_token: $level, body: impl FnOnce()) { body() }
+        );
+        let ($simd, mut result) = ($token, None);
+        vectorized($token, #[inline(always)] || result = Some($crate::simd::call(#[inline(always)] || $body)));
+        result.unwrap()
     }};
 }
 

@@ -66,7 +66,8 @@ impl Kernels {
             other => other,
         };
         let (read, fetch) = specialize!(format, INFO in [
-            R8Unorm R8G8B8A8Unorm B8G8R8A8Unorm R8G8B8A8Srgb R16G16B16A16Sfloat R32Uint R32Sfloat R32G32B32A32Sfloat
+            R8Unorm R8G8B8A8Unorm B8G8R8A8Unorm R8G8B8A8Srgb A2B10G10R10Unorm B10G11R11Ufloat
+            R16G16Sfloat R16G16B16A16Sfloat R32Uint R32Sfloat R32G32B32A32Sfloat
         ] => (
             entry!(cpu, ["Rust"] |simd, _view: &View, base: *const u8, offsets: &Lanes, out: &mut Texels| {
                 // SAFETY: the offsets are inside the view.
@@ -320,7 +321,7 @@ unsafe fn filter_any(cpu: Cpu, view: &View, footprints: &[Footprint], out: &mut 
 #[inline(always)]
 fn add_weighted<S: Simd>(sums: [f32x16<S>; 4], texel: [u32x16<S>; 4], weight: i32x16<S>) -> [f32x16<S>; 4] {
     let fraction = weight.to_float::<f32x16<S>>() * (1.0 / WEIGHT_ONE as f32);
-    each!(index in 4 => texel[index].bitcast::<f32x16<S>>().mul_add_precise(fraction, sums[index]))
+    each!(index in 4 => texel[index].bitcast::<f32x16<S>>().fused(fraction, sums[index]))
 }
 
 /// A filtered channel, or the constant for a missing one.

@@ -57,6 +57,33 @@ impl Lanes {
     }
 }
 
+#[doc(hidden)]
+#[inline(always)]
+pub fn call<T>(body: impl FnOnce() -> T) -> T {
+    body()
+}
+
+/// A multiply-add that rounds once, on every CPU.
+pub trait Fused<S: Simd> {
+    fn fused(self, factor: impl SimdInto<f32x16<S>, S>, addend: impl SimdInto<f32x16<S>, S>) -> f32x16<S>;
+}
+
+impl<S: Simd> Fused<S> for f32x16<S> {
+    #[inline(always)]
+    fn fused(self, factor: impl SimdInto<f32x16<S>, S>, addend: impl SimdInto<f32x16<S>, S>) -> f32x16<S> {
+        // Inlined, the emulation would be most of the driver's code, and of its build time.
+        #[inline(never)]
+        fn emulate<S: Simd>([a, b, c]: &[f32x16<S>; 3]) -> f32x16<S> {
+            a.mul_add_precise(*b, *c)
+        }
+        if const { cfg!(target_arch = "x86_64") && size_of::<S::f32s>() == 16 } {
+            emulate(&[self, factor.simd_into(self.simd), addend.simd_into(self.simd)])
+        } else {
+            self.mul_add_precise(factor, addend)
+        }
+    }
+}
+
 /// The numbers of the lanes whose bit is set.
 #[inline(always)]
 pub fn active_lanes(mask: u32) -> impl Iterator<Item = usize> {
@@ -101,7 +128,7 @@ pub fn at_least<S: Simd>(value: f32x16<S>, low: impl SimdInto<f32x16<S>, S>) -> 
 pub fn polynomial<S: Simd, const N: usize>(x: f32x16<S>, coefficients: [f32; N]) -> f32x16<S> {
     let mut sum = f32x16::splat(x.simd, coefficients[0]);
     for &coefficient in &coefficients[1..] {
-        sum = sum.mul_add_precise(x, coefficient);
+        sum = sum.fused(x, coefficient);
     }
     sum
 }

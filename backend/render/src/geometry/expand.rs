@@ -108,7 +108,7 @@ impl Work<'_> {
         } else {
             // A smooth line fades out over a pixel around its outline.
             let margin = if self.setup.line_mode == LineMode::Smooth { PIXEL / 2.0 } else { 0.0 };
-            let inverse_length = 1.0 / at_least(dx.mul_add_precise(dx, dy * dy).sqrt(), 1.0);
+            let inverse_length = 1.0 / at_least(dx.fused(dx, dy * dy).sqrt(), 1.0);
             let [side, along]: [[i32x16<S>; 2]; 2] = each!(kind in 2 => {
                 let (direction, length) = [([-dy, dx], width * (PIXEL / 2.0) + margin), ([dx, dy], margin)][kind];
                 each!(axis in 2 => (direction[axis] * inverse_length * length).round_ties_even().to_int())

@@ -286,7 +286,7 @@ impl Work<'_> {
                     }
                 }
                 // Zero times infinity or NaN is not zero.
-                let zero = position[0].mul_add_precise(0.0, position[1].mul_add_precise(0.0, (position[2] + position[3]) * 0.0));
+                let zero = position[0].fused(0.0, position[1].fused(0.0, (position[2] + position[3]) * 0.0));
                 outside = zero.simd_eq(0.0).select(outside, outside | NOT_A_NUMBER);
                 any_outside |= outside;
 

@@ -67,9 +67,9 @@ impl ViewportTransform {
         let inverse_w = 1.0 / w;
         let [x, y, z] = [x * inverse_w, y * inverse_w, z * inverse_w];
         [
-            x.mul_add_precise(self.scale[0], self.offset[0]),
-            y.mul_add_precise(self.scale[1], self.offset[1]),
-            z.mul_add_precise(self.scale[2], self.offset[2]),
+            x.fused(self.scale[0], self.offset[0]),
+            y.fused(self.scale[1], self.offset[1]),
+            z.fused(self.scale[2], self.offset[2]),
             inverse_w,
         ]
     }

@@ -55,10 +55,10 @@ impl AlphaBlend {
         pack_bytes(each!(channel in 4 => {
             let [own, behind] = each!(side in 2 => {
                 let [slope, constant] = self.factors[channel / 3][side];
-                alpha.mul_add_precise(slope, constant)
+                alpha.fused(slope, constant)
             });
             let byte: f32x16<S> = ((old >> (8 * channel as u32)) & 0xff).bitcast::<i32x16<S>>().to_float();
-            clamp(source[channel].floats(old.simd), 0.0, 1.0).mul_add_precise(own, byte * behind)
+            clamp(source[channel].floats(old.simd), 0.0, 1.0).fused(own, byte * behind)
         }))
     }
 }
@@ -96,9 +96,9 @@ impl<S: Simd> Operands<S> {
         let (weight, behind) = (self.factor(equation.src, channel), destination * self.factor(equation.dst, channel));
         match equation.op {
             BlendOp::Add if equation.dst == BlendFactor::Zero => source * weight,
-            BlendOp::Add => source.mul_add_precise(weight, behind),
-            BlendOp::Subtract => source.mul_add_precise(weight, -behind),
-            BlendOp::ReverseSubtract => (-source).mul_add_precise(weight, behind),
+            BlendOp::Add => source.fused(weight, behind),
+            BlendOp::Subtract => source.fused(weight, -behind),
+            BlendOp::ReverseSubtract => (-source).fused(weight, behind),
             BlendOp::Min => source.min(destination),
             BlendOp::Max => source.max(destination),
         }

@@ -13,7 +13,7 @@ use crate::state::{CompareOp, StencilOp};
 /// The depth at some subpixels from a triangle's first corner. All who need a depth get it here, and so agree.
 #[inline(always)]
 pub fn depth_at<S: Simd>([depth, x_slope, y_slope]: [f32x16<S>; 3], [x, y]: [f32x16<S>; 2]) -> f32x16<S> {
-    x.mul_add_precise(x_slope, y.mul_add_precise(y_slope, depth))
+    x.fused(x_slope, y.fused(y_slope, depth))
 }
 
 /// A triangle's depths at one sample of a block of the tile at `origin`.
@@ -107,9 +107,21 @@ impl<'a> Tests<'a> {
         origin: [i32; 2],
         list: &mut [Fragments],
     ) -> usize {
+        match self.more {
+            true => self.filter_with::<SAMPLES, true>(triangles, origin, list),
+            false => self.filter_with::<SAMPLES, false>(triangles, origin, list),
+        }
+    }
+
+    fn filter_with<const SAMPLES: usize, const MORE: bool>(
+        &mut self,
+        triangles: &[Triangle],
+        origin: [i32; 2],
+        list: &mut [Fragments],
+    ) -> usize {
         dispatch!(self.cpu, simd => {
             // A copy can stay in registers.
-            let (mut tests, origin, mut count) = (Tests { depth: &mut *self.depth, stencil: &mut *self.stencil, ..*self }, origin, 0);
+            let (mut tests, origin, mut count) = (Tests { depth: &mut *self.depth, stencil: &mut *self.stencil, more: MORE, ..*self }, origin, 0);
             for index in 0..list.len() {
                 let (fragments, mut coverage) = (list[index], 0);
                 let (triangle, block) = (&triangles[fragments.triangle as usize], fragments.block);
@@ -143,9 +155,7 @@ impl<'a> Tests<'a> {
         let simd = depth.simd;
         let depth = self.scale.stored(depth);
         if self.more {
-            std::hint::cold_path();
-            let tests = Tests { depth: &mut *self.depth, stencil: &mut *self.stencil, ..*self };
-            return tests.run_all(&Lanes::of(depth), Samples { ..at }, references);
+            return self.run_all(depth, at, references);
         }
         let stored = &mut self.depth[at.sample][usize::from(at.block)];
         let old = stored.ints(simd);
@@ -156,35 +166,39 @@ impl<'a> Tests<'a> {
         sign_bits(passing.to_vector())
     }
 
-    #[inline(never)]
-    fn run_all(self, depth: &Lanes, at: Samples, references: Option<&Lanes>) -> u32 {
+    #[inline(always)]
+    fn run_all<S: Simd>(&mut self, depth: i32x16<S>, at: Samples, references: Option<&Lanes>) -> u32 {
         let (setup, state, block) = (self.setup, self.setup.state, usize::from(at.block));
-        dispatch!(self.cpu, simd => {
-            let mut passing = mask32x16::from_bitmask(simd, at.lanes.into());
-            let old_depth = self.depth.get(at.sample).map_or(Lanes::ZERO, |plane| plane[block]).ints(simd) & self.mask as i32;
-            if setup.depth_bounds {
-                let [low, high] = each!(end in 2 => self.scale.quantize(at_least(f32x16::splat(simd, state.depth_bounds[end]), 0.0)));
-                passing &= old_depth.simd_ge(low) & old_depth.simd_le(high);
-            }
-            let depth_passes = self.compare.test(depth.ints(simd), old_depth);
-            if setup.stencil_test {
-                let face = usize::from(at.back);
-                let (ops, stored) = (state.stencil_ops[face], &mut self.stencil[at.sample][block]);
-                let old = stored.ints(simd);
-                let reference = references.copied().unwrap_or(Lanes::splat(state.stencil_reference[face].into())).ints(simd) & 0xff;
-                let (compared, written) = (i32::from(state.stencil_compare_mask[face]), i32::from(state.stencil_write_mask[face]));
-                let stencil_passes = ops.compare.test(reference & compared, old & compared);
-                let [fail, pass, depth_fail] = each!(case in 3 => apply([ops.fail, ops.pass, ops.depth_fail][case], old, reference));
-                let new = stencil_passes.select(depth_passes.select(pass, depth_fail), fail);
-                stored.store(passing.select((new & written) | (old & !written), old));
-                passing &= stencil_passes;
-            }
-            passing &= depth_passes;
-            if self.write_depth {
-                self.depth[at.sample][block].store(passing.select(depth.ints(simd), old_depth));
-            }
-            passing.to_bitmask() as u32
-        })
+        let simd = depth.simd;
+        let mut passing = mask32x16::from_bitmask(simd, at.lanes.into());
+        let old_depth =
+            self.depth.get(at.sample).map_or(Lanes::ZERO, |plane| plane[block]).ints(simd) & self.mask as i32;
+        if setup.depth_bounds {
+            let [low, high] =
+                each!(end in 2 => self.scale.quantize(at_least(f32x16::splat(simd, state.depth_bounds[end]), 0.0)));
+            passing &= old_depth.simd_ge(low) & old_depth.simd_le(high);
+        }
+        let depth_passes = self.compare.test(depth, old_depth);
+        if setup.stencil_test {
+            let face = usize::from(at.back);
+            let (ops, stored) = (state.stencil_ops[face], &mut self.stencil[at.sample][block]);
+            let old = stored.ints(simd);
+            let reference =
+                references.copied().unwrap_or(Lanes::splat(state.stencil_reference[face].into())).ints(simd) & 0xff;
+            let (compared, written) =
+                (i32::from(state.stencil_compare_mask[face]), i32::from(state.stencil_write_mask[face]));
+            let stencil_passes = ops.compare.test(reference & compared, old & compared);
+            let [fail, pass, depth_fail] =
+                each!(case in 3 => apply([ops.fail, ops.pass, ops.depth_fail][case], old, reference));
+            let new = stencil_passes.select(depth_passes.select(pass, depth_fail), fail);
+            stored.store(passing.select((new & written) | (old & !written), old));
+            passing &= stencil_passes;
+        }
+        passing &= depth_passes;
+        if self.write_depth {
+            self.depth[at.sample][block].store(passing.select(depth, old_depth));
+        }
+        sign_bits(passing.to_vector())
     }
 }
 

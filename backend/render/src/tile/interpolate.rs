@@ -53,7 +53,7 @@ trait Triangles<S: Simd> {
     #[inline(always)]
     fn weights(&self, [x, y]: [f32x16<S>; 2]) -> [f32x16<S>; 2] {
         let ([dx, dy], [.., inverse_area]) = (self.sides(), self.depth_and_area());
-        [x.mul_add_precise(dy[1], -(y * dx[1])) * inverse_area, y.mul_add_precise(dx[0], -(x * dy[0])) * inverse_area]
+        [x.fused(dy[1], -(y * dx[1])) * inverse_area, y.fused(dx[0], -(x * dy[0])) * inverse_area]
     }
 
     /// `offsets` says that the span's place is not the pixel's centre.
@@ -265,7 +265,7 @@ impl<S: Simd> Triangles<S> for Four<S> {
 
 #[inline(always)]
 fn mix<S: Simd>([first, to_second, to_third]: [f32x16<S>; 3], weights: [f32x16<S>; 2]) -> f32x16<S> {
-    weights[1].mul_add_precise(to_third, weights[0].mul_add_precise(to_second, first))
+    weights[1].fused(to_third, weights[0].fused(to_second, first))
 }
 
 /// Where in the pixel to interpolate, in subpixels from its centre.

@@ -188,15 +188,17 @@ impl ColorOutput {
             ($words:expr, $replaces:expr, |$simd:ident, $rows:pat_param, $color:ident, $old:pat_param| $new:expr) => {
                 dispatch!(cpu, $simd => batches.write($simd, buffer, $words, $replaces, #[inline(always)] |$rows, $color, $old| $new))
             };
-            ($codec:expr) => {{
-                let codec = $codec;
+            ($codec:expr) => {
                 match self.replaces() {
-                    true => with!(codec.info().words(), true, |simd, _, color, _| {
-                        codec.encode(simd, each!(channel in 4 => color[channel].uints(simd)))
-                    }),
-                    false => with!(codec.info().words(), false, |simd, rows, color, old| self.combine(simd, codec, rows, color, old)),
+                    true => replacing!($codec),
+                    false => with!($codec.info().words(), false, |simd, rows, color, old| self.combine(simd, $codec, rows, color, old)),
                 }
-            }};
+            };
+        }
+        macro_rules! replacing {
+            ($codec:expr) => {
+                with!($codec.info().words(), true, |simd, _, color, _| $codec.encode(simd, each!(channel in 4 => color[channel].uints(simd))))
+            };
         }
         if let Some(blend) = self.alpha_blend {
             return with!(1, false, |simd, _, color, old| [blend.apply(color, old[0]); 4]);
@@ -205,7 +207,15 @@ impl ColorOutput {
             Format::R8G8B8A8Unorm => with!(Known::<{ Format::R8G8B8A8Unorm as u32 }>),
             Format::R8G8B8A8Srgb => with!(Known::<{ Format::R8G8B8A8Srgb as u32 }>),
             Format::R16G16B16A16Sfloat => with!(Known::<{ Format::R16G16B16A16Sfloat as u32 }>),
-            format => with!(Any(cpu, format.info())),
+            Format::A2B10G10R10Unorm => with!(Known::<{ Format::A2B10G10R10Unorm as u32 }>),
+            Format::B10G11R11Ufloat => with!(Known::<{ Format::B10G11R11Ufloat as u32 }>),
+            Format::R16G16Sfloat if self.replaces() => replacing!(Known::<{ Format::R16G16Sfloat as u32 }>),
+            Format::R32Sfloat if self.replaces() => replacing!(Known::<{ Format::R32Sfloat as u32 }>),
+            Format::R8Unorm if self.replaces() => replacing!(Known::<{ Format::R8Unorm as u32 }>),
+            format => {
+                let codec = Any(cpu, format.info());
+                with!(codec)
+            }
         }
     }
 

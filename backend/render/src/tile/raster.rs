@@ -1,7 +1,7 @@
 //! Lists the blocks of a tile that triangles cover, with their samples.
 
 use cranepipe_texel::simd::*;
-use cranepipe_texel::{dispatch, each};
+use cranepipe_texel::{Cpu, dispatch, each};
 
 use super::depth_stencil::{DepthScale, Tests};
 use super::edges::{Edges, NearEdges};
@@ -135,10 +135,8 @@ impl Raster<'_> {
         room: &mut [Fragments; BLOCKS],
         index: u32,
     ) -> usize {
-        simd.vectorize(
-            #[inline(always)]
-            || self.large_triangle::<S, SAMPLES>(simd, triangle, Output { room, count: 0, triangle: index }),
-        )
+        let out = Output { room, count: 0, triangle: index };
+        dispatch!(Cpu::of(simd), simd => self.large_triangle::<_, SAMPLES>(simd, triangle, out))
     }
 
     #[inline(always)]

@@ -69,7 +69,7 @@ pub fn project<S: Simd>(direction: Vector<S>) -> (u32x16<S>, Vector<S>) {
     let [across, down, out] = face.to_face(direction);
     let scale = f32x16::splat(out.simd, 0.5) / out;
     // Staying below 1 keeps the nearest texel on the face.
-    let [s, t] = each!(axis in 2 => clamp([across, down][axis].mul_add_precise(scale, 0.5), 0.0, 1f32.next_down()));
+    let [s, t] = each!(axis in 2 => clamp([across, down][axis].fused(scale, 0.5), 0.0, 1f32.next_down()));
     (face.number(), [s, t, out])
 }
 
@@ -82,7 +82,7 @@ pub fn project_gradients<S: Simd>(direction: Vector<S>, gradients: [Vector<S>; 2
     each!(side in 2 => {
         let step = face.to_face(gradients[side]);
         let shrink = step[2] * (scale * -2.0);
-        each!(axis in 3 => point[axis].mul_add_precise(shrink, step[axis]) * scale)
+        each!(axis in 3 => point[axis].fused(shrink, step[axis]) * scale)
     })
 }
 

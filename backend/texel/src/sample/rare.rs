@@ -67,7 +67,7 @@ impl Call<'_> {
                 border = self.passes(border, operands);
             }
             let sum = operands.texel[index].floats(simd);
-            operands.texel[index].store(weight.simd_gt(0.0).select(border.mul_add_precise(weight, sum), sum));
+            operands.texel[index].store(weight.simd_gt(0.0).select(border.fused(weight, sum), sum));
         }
     }
 
@@ -168,10 +168,10 @@ unsafe fn anisotropic_at<S: Simd>(simd: S, call: Call, operands: &mut Operands) 
         if mask == 0 {
             break;
         }
-        let along = count.mul_add_precise(-0.5, probe as f32 + 0.5);
+        let along = count.fused(-0.5, probe as f32 + 0.5);
         for axis in 0..call.dimensions() {
             let centre = saved_coord[axis].floats(simd);
-            operands.coord[axis].store(stretched.select(step[axis].mul_add_precise(along, centre), centre));
+            operands.coord[axis].store(stretched.select(step[axis].fused(along, centre), centre));
         }
         // SAFETY: the same call as the caller's, for other coordinates.
         unsafe { (call.view.routine)(call.view, call.sampler, operands, request.0, mask) };
