@@ -452,6 +452,10 @@ impl<'a> Call<'a> {
             if compares {
                 let reference = Lanes::of(self.reference(simd, operands));
                 (view.kernels.compare)(view, footprints, self.sampler.compare, &reference, &mut operands.texel[0]);
+                if view.swizzle.is_some() {
+                    // "Conversion to RGBA", since the swizzle may pick another component.
+                    operands.texel[1..].copy_from_slice(&[0.0, 0.0, 1f32].map(|value| Lanes::splat(value.to_bits())));
+                }
             } else if self.rgba8 {
                 const INFO: &FormatInfo = Format::R8G8B8A8Unorm.info();
                 match footprints {
