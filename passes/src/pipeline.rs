@@ -4,6 +4,7 @@ use cranepipe_ir::{Exit, Form, Mode, Shader, Variable, verify};
 
 use crate::analysis::Kept;
 use crate::limits::{self, Error};
+use crate::optimize::sweep::is_sparse;
 use crate::{Context, Pass, Report, Target, control};
 
 macro_rules! passes {
@@ -87,6 +88,9 @@ fn optimize(shader: &mut Shader, context: &mut Context) {
     // Each round takes time in proportion to the shader, so a chain of changes that each enable the next is cut off.
     const MAX_ROUNDS: usize = 64;
     for _ in 0..MAX_ROUNDS {
+        if is_sparse(shader.main()) {
+            context.run(shader, &[SWEEP]);
+        }
         if !context.run(shader, CLEAN_UP) && !context.run(shader, &[UNROLL]) {
             break;
         }

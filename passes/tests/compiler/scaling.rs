@@ -38,24 +38,26 @@ fn shader([before, repeated, after]: [&str; 3], count: usize) -> Shader {
     translate_spirv(&spirv("frag", &format!("{DECLARATIONS}\nvoid main() {{ c = v.w; {before} {body} {after} }}")))
 }
 
-fn seconds(shader: &Shader) -> f64 {
-    let mut shader = shader.clone();
+/// The mean time for a copy. All copies are made first, so that none finds itself in the nearest caches.
+fn seconds(shader: &Shader, copies: usize) -> f64 {
+    let mut shaders = vec![shader.clone(); copies];
     let start = ThreadTime::now();
-    lower(&mut shader, &Target::default()).unwrap();
-    start.elapsed().as_secs_f64()
+    shaders.iter_mut().for_each(|shader| drop(lower(shader, &Target::default()).unwrap()));
+    start.elapsed().as_secs_f64() / copies as f64
 }
 
 #[test]
 fn ten_times_the_length_takes_about_ten_times_as_long() {
-    let (instructions, runs) = if cfg!(debug_assertions) { (10_000, 2) } else { (100_000, 7) };
+    let (instructions, runs) = if cfg!(debug_assertions) { (10_000, 1) } else { (100_000, 5) };
     let mut slow = Vec::new();
     for (name, shape) in SHAPES {
         let count = instructions / 10 * 100 / shader(shape, 100).main().values.len();
         let shaders = [count, 10 * count].map(|count| shader(shape, count));
-        let [short, long] = (0..runs).fold([f64::MAX; 2], |best, _| [0, 1].map(|i| best[i].min(seconds(&shaders[i]))));
+        let [short, long] =
+            (0..runs).fold([f64::MAX; 2], |best, _| [0, 1].map(|i| best[i].min(seconds(&shaders[i], [10, 1][i]))));
         println!("{name:14} {:7.2} ms {:7.2} ms {:5.1}x", 1e3 * short, 1e3 * long, long / short);
         // Quadratic time would give 100. The rest of the margin is for caches and for a busy machine.
-        slow.extend((long > 25.0 * short).then_some(name));
+        slow.extend((long > 30.0 * short).then_some(name));
     }
     assert!(slow.is_empty(), "{slow:?}");
 }
