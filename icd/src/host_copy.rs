@@ -9,7 +9,7 @@ use crate::ffi::{Object, Result, array, entry_points};
 use crate::regions::Copier;
 
 /// Images are stored alike in all of them.
-pub const LAYOUTS: [vk::ImageLayout; 18] = {
+pub const LAYOUTS: [vk::ImageLayout; 19] = {
     use vk::ImageLayout as Layout;
     [
         Layout::GENERAL,
@@ -28,6 +28,7 @@ pub const LAYOUTS: [vk::ImageLayout; 18] = {
         Layout::READ_ONLY_OPTIMAL,
         Layout::ATTACHMENT_OPTIMAL,
         Layout::ATTACHMENT_FEEDBACK_LOOP_OPTIMAL_EXT,
+        Layout::RENDERING_LOCAL_READ_KHR,
         Layout::PREINITIALIZED,
         Layout::PRESENT_SRC_KHR,
     ]

@@ -199,6 +199,8 @@ graphics_state! {
     BLEND_ENABLE blend_enable: [bool; MAX_COLOR_ATTACHMENTS] = [false; MAX_COLOR_ATTACHMENTS],
     BLEND blend: [Blend; MAX_COLOR_ATTACHMENTS] = Default::default(),
     COLOR_WRITE_ENABLE color_write_enable: [bool; MAX_COLOR_ATTACHMENTS] = [true; MAX_COLOR_ATTACHMENTS],
+    /// The output of the fragment shader that each attachment takes. One that is out of range leaves it alone.
+    COLOR_LOCATIONS color_locations: [u8; MAX_COLOR_ATTACHMENTS] = std::array::from_fn(|attachment| attachment as u8),
     /// Red is bit 0.
     COLOR_WRITE_MASK color_write_mask: [u8; MAX_COLOR_ATTACHMENTS] = [0xf; MAX_COLOR_ATTACHMENTS],
     BLEND_CONSTANTS blend_constants: [f32; 4] = [0.0; 4],

@@ -143,6 +143,12 @@ entry_points!(
         commands.recorder.end_rendering();
     }
 
+    /// The pipelines that draw must repeat these locations, so they are taken from there.
+    fn vkCmdSetRenderingAttachmentLocationsKHR(_commands: &mut CommandBuffer) {}
+
+    /// Shaders read input attachments through their descriptors alone.
+    fn vkCmdSetRenderingInputAttachmentIndicesKHR(_commands: &mut CommandBuffer) {}
+
     fn vkCmdBeginRenderPass2(commands: &mut CommandBuffer, info: &vk::RenderPassBeginInfo) {
         let framebuffer = info.framebuffer.get();
         let late = find::<vk::RenderPassAttachmentBeginInfo>(info)

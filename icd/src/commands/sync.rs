@@ -7,6 +7,11 @@ use crate::ffi::{Object, array, entry_points};
 use crate::sync::Flag;
 
 impl CommandBuffer {
+    unsafe fn barrier(&mut self, images: &[vk::ImageMemoryBarrier]) {
+        self.recorder.barrier();
+        images.iter().for_each(|barrier| self.image_barrier(barrier.image, &barrier.subresource_range));
+    }
+
     /// Compressed images are sampled from a decompressed plane, which must follow what was written into their blocks.
     unsafe fn image_barrier(&mut self, image: vk::Image, range: &vk::ImageSubresourceRange) {
         let image = image.get();
@@ -39,10 +44,7 @@ entry_points!(
         image_count: u32,
         images: *const vk::ImageMemoryBarrier,
     ) {
-        commands.recorder.barrier();
-        array(image_count, images)
-            .iter()
-            .for_each(|barrier| commands.image_barrier(barrier.image, &barrier.subresource_range));
+        commands.barrier(array(image_count, images));
     }
 
     fn vkCmdSetEvent2(commands: &mut CommandBuffer, event: &Flag) {
@@ -61,11 +63,30 @@ entry_points!(
         vkCmdResetEvent2(commands, event);
     }
 
-    fn vkCmdWaitEvents2(commands: &mut CommandBuffer, count: u32, events: *const &Flag) {
+    fn vkCmdWaitEvents2(
+        commands: &mut CommandBuffer,
+        count: u32,
+        events: *const &Flag,
+        infos: *const vk::DependencyInfo,
+    ) {
         array(count, events).iter().for_each(|event| commands.recorder.wait_for_signal(event, 1));
+        array(count, infos).iter().for_each(|info| vkCmdPipelineBarrier2(commands, info));
     }
 
-    fn vkCmdWaitEvents(commands: &mut CommandBuffer, count: u32, events: *const &Flag) {
-        vkCmdWaitEvents2(commands, count, events);
+    fn vkCmdWaitEvents(
+        commands: &mut CommandBuffer,
+        count: u32,
+        events: *const &Flag,
+        _source_stages: u32,
+        _stages: u32,
+        _memory_count: u32,
+        _memory: *const (),
+        _buffer_count: u32,
+        _buffers: *const (),
+        image_count: u32,
+        images: *const vk::ImageMemoryBarrier,
+    ) {
+        vkCmdWaitEvents2(commands, count, events, std::ptr::null());
+        commands.barrier(array(image_count, images));
     }
 );

@@ -136,6 +136,7 @@ pub const DEVICE: &[Extension] = extensions! {
     khr::draw_indirect_count [CmdDrawIndirectCount CmdDrawIndexedIndirectCount],
     khr::driver_properties,
     khr::dynamic_rendering [CmdBeginRendering CmdEndRendering],
+    khr::dynamic_rendering_local_read [CmdSetRenderingAttachmentLocations CmdSetRenderingInputAttachmentIndices],
     khr::external_fence,
     khr::external_memory,
     khr::external_semaphore,

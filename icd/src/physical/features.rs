@@ -204,6 +204,7 @@ features! {
     }
     PhysicalDeviceAttachmentFeedbackLoopLayoutFeaturesEXT { attachment_feedback_loop_layout }
     PhysicalDeviceColorWriteEnableFeaturesEXT { color_write_enable }
+    PhysicalDeviceDynamicRenderingLocalReadFeaturesKHR { dynamic_rendering_local_read }
     PhysicalDeviceDynamicRenderingUnusedAttachmentsFeaturesEXT { dynamic_rendering_unused_attachments }
     PhysicalDeviceHostImageCopyFeaturesEXT { host_image_copy }
     PhysicalDeviceMaintenance5FeaturesKHR { maintenance5 }

@@ -4,7 +4,7 @@ use ash::vk::{self, FormatFeatureFlags2 as Feature, ImageUsageFlags as Usage};
 use cranepipe_texel::{Aspects, Capabilities as Can, Format, MAX_IMAGE_BYTES};
 
 use super::PhysicalDevice;
-use super::properties::{MAX_IMAGE_EXTENT, MAX_IMAGE_EXTENT_3D, MAX_IMAGE_LAYERS, SAMPLE_COUNTS};
+use super::properties::{MAX_CUBE_EXTENT, MAX_IMAGE_EXTENT, MAX_IMAGE_EXTENT_3D, MAX_IMAGE_LAYERS, SAMPLE_COUNTS};
 use crate::ffi::{Result, entry_points, find, find_mut};
 use crate::memory::{HOST_MEMORY, external_properties};
 
@@ -105,6 +105,9 @@ unsafe fn image_properties(info: &vk::PhysicalDeviceImageFormatInfo2) -> Result<
     }
     let ([width, height, depth], layers) = match info.ty {
         vk::ImageType::TYPE_1D => ([MAX_IMAGE_EXTENT, 1, 1], MAX_IMAGE_LAYERS),
+        vk::ImageType::TYPE_2D if info.flags.contains(Flags::CUBE_COMPATIBLE) => {
+            ([MAX_CUBE_EXTENT, MAX_CUBE_EXTENT, 1], MAX_IMAGE_LAYERS)
+        }
         vk::ImageType::TYPE_2D => ([MAX_IMAGE_EXTENT, MAX_IMAGE_EXTENT, 1], MAX_IMAGE_LAYERS),
         _ => ([MAX_IMAGE_EXTENT_3D; 3], 1),
     };

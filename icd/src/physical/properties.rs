@@ -11,6 +11,7 @@ use super::API_VERSION;
 use super::structures::{Structures, structures};
 
 pub const MAX_IMAGE_EXTENT: u32 = MAX_FRAMEBUFFER_SIZE;
+pub const MAX_CUBE_EXTENT: u32 = cranepipe_texel::MAX_EXTENT;
 pub const MAX_IMAGE_EXTENT_3D: u32 = 4096;
 pub const MAX_IMAGE_LAYERS: u32 = 2048;
 pub const MAX_DESCRIPTORS: u32 = 1 << 20;
@@ -55,7 +56,7 @@ pub fn limits() -> vk::PhysicalDeviceLimits {
         max_image_dimension1_d: MAX_IMAGE_EXTENT,
         max_image_dimension2_d: MAX_IMAGE_EXTENT,
         max_image_dimension3_d: MAX_IMAGE_EXTENT_3D,
-        max_image_dimension_cube: MAX_IMAGE_EXTENT,
+        max_image_dimension_cube: MAX_CUBE_EXTENT,
         max_image_array_layers: MAX_IMAGE_LAYERS,
         max_texel_buffer_elements: 1 << 27,
         max_uniform_buffer_range: 1 << 30,

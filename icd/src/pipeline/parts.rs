@@ -36,7 +36,7 @@ fn fields(parts: Part) -> Dynamic {
         D::STENCIL_TEST | D::STENCIL_OPS | D::STENCIL_COMPARE_MASK | D::STENCIL_WRITE_MASK | D::STENCIL_REFERENCE;
     let multisample = D::SAMPLES | D::SAMPLE_SHADING | D::SAMPLE_MASK | D::ALPHA_TO_COVERAGE | D::ALPHA_TO_ONE;
     let blend = D::LOGIC_OP_ENABLE | D::LOGIC_OP | D::BLEND_ENABLE | D::BLEND | D::BLEND_CONSTANTS;
-    let output = multisample | blend | D::COLOR_WRITE_ENABLE | D::COLOR_WRITE_MASK;
+    let output = multisample | blend | D::COLOR_LOCATIONS | D::COLOR_WRITE_ENABLE | D::COLOR_WRITE_MASK;
     let table = [
         (Part::VERTEX_INPUT_INTERFACE, input),
         (Part::PRE_RASTERIZATION_SHADERS, !(input | depth | stencil | output)),

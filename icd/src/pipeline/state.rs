@@ -157,6 +157,10 @@ pub unsafe fn read(
         info.p_depth_stencil_state.as_ref().inspect(|info| read_depth_stencil(state, info));
     }
     if has_output {
+        if let Some(map) = find::<vk::RenderingAttachmentLocationInfoKHR>(info) {
+            let locations = array(map.color_attachment_count, map.p_color_attachment_locations);
+            set_attachments(&mut state.color_locations, 0, locations, |&location| location as u8);
+        }
         info.p_multisample_state.as_ref().inspect(|info| read_multisample(state, info));
         if attachments(info, has_output).0 {
             info.p_color_blend_state.as_ref().inspect(|info| read_blend(state, info, dynamic));

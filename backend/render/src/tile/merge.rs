@@ -153,7 +153,9 @@ impl ColorOutput {
         Some(ColorOutput {
             attachment,
             format,
-            rows: rows.colors[attachment]
+            rows: rows
+                .colors
+                .get(usize::from(state.color_locations[attachment]))?
                 .filter(|_| written != [0; 4] && state.color_write_enable[attachment])
                 .map(|rows| order.map(|channel| rows[channel]))?,
             second_rows: rows.second_color.map(|rows| order.map(|channel| rows[channel])),
