@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use cranepipe_render::limits::{MAX_COLOR_ATTACHMENTS, MAX_FRAMEBUFFER_SIZE, MAX_SAMPLES};
+use cranepipe_render::limits::{GROUP_SAMPLES, MAX_COLOR_ATTACHMENTS, MAX_FRAMEBUFFER_SIZE};
 use cranepipe_render::state::Viewport;
 use cranepipe_render::texel::{Aspect, Capabilities, ImageShape, Layout, Numeric, Resolve, ViewKind};
 use cranepipe_render::{Attachment, BindPoint, IndexType, Load, Recorder, Rendering};
@@ -58,7 +58,7 @@ impl<'a> Pass<'a> {
     }
 
     fn samples(&self) -> u32 {
-        if self.multisampled { MAX_SAMPLES as u32 } else { 1 }
+        if self.multisampled { GROUP_SAMPLES as u32 } else { 1 }
     }
 
     fn load(&self, format: Format, aspect: Aspect) -> Load {

@@ -218,3 +218,29 @@ fn a_subpass_reads_what_the_one_before_did_not_store() {
     });
     canvas.expect(|x, _| if x < 8.0 { BLUE } else { GREEN });
 }
+
+#[test]
+fn eight_samples_lie_at_the_standard_positions_and_resolve() {
+    /// In sixteenths of a pixel.
+    const POSITIONS: [[u8; 2]; 8] = [[9, 5], [7, 11], [13, 9], [5, 3], [3, 13], [1, 7], [11, 15], [15, 1]];
+    let gpu = gpu();
+    let mut canvas = Canvas::new(&gpu);
+    let image = gpu.image(ImageDesc { samples: 8, ..canvas.target.desc });
+    let desc = PassDesc { colors: &[image], resolves: &[canvas.target], transient: true, ..PassDesc::default() };
+    canvas.pass = gpu.pass(&PassDesc { clear: Some(BLANK), ..desc });
+    canvas.fragment =
+        fragment_shader("", "result = 8 * vec4(1 << gl_SampleID, gl_SampleMaskIn[0], 16 * gl_SamplePosition);");
+    let (area, mask) = ([2.5, 3.25, 9.75, 12.5], 0b1011_1101);
+    let multisample = vk::PipelineMultisampleStateCreateInfo { p_sample_mask: &mask, ..Default::default() };
+    canvas.draw(&[(Graphics { multisample, ..canvas.state() }, &rectangle(area, 0.0, RED))]);
+    canvas.expect(|x, y| {
+        let samples = (0..).zip(POSITIONS.map(|position| position.map(f32::from)));
+        let covered = samples.filter(|&(sample, [across, down])| {
+            mask >> sample & 1 != 0 && inside(area, x.floor() + across / 16.0, y.floor() + down / 16.0)
+        });
+        covered.fold(BLANK, |[bits, _, x, y], (sample, [across, down])| {
+            let bits = bits + (1u32 << sample) as f32;
+            [bits, bits, x + across, y + down]
+        })
+    });
+}

@@ -150,3 +150,56 @@ fn the_clocks_of_the_device_and_the_host_keep_pace() {
     let [device, host] = [0, 1].map(|clock| after[clock] - before[clock]);
     assert!(device >= 5_000_000 && device.abs_diff(host) <= first_deviation + deviation, "{device} and {host}");
 }
+
+#[test]
+fn a_draw_reads_the_cleared_attachment_and_writes_it_from_another_location() {
+    let mut rendering = vk::PhysicalDeviceDynamicRenderingFeatures::default().dynamic_rendering(true);
+    let features = vk::PhysicalDeviceDynamicRenderingLocalReadFeaturesKHR {
+        p_next: (&raw mut rendering).cast(),
+        ..Default::default()
+    };
+    let (features, name) = (features.dynamic_rendering_local_read(true), khr::dynamic_rendering_local_read::NAME);
+    let gpu = unvalidated(vk::API_VERSION_1_3, &features, name);
+    let canvas = Canvas::new(&gpu);
+    let usage = canvas.target.desc.usage | vk::ImageUsageFlags::INPUT_ATTACHMENT;
+    let target = gpu.texture(ImageDesc { usage, ..canvas.target.desc }, &[GREEN; 256]);
+    let fragment = fragment_shader(
+        "layout(binding = 0, input_attachment_index = 0) uniform subpassInput old; layout(location = 3) out vec4 moved;",
+        "result = vec4(9); moved = subpassLoad(old) + color;",
+    );
+    let (sets, locations) = ([gpu.set(&[Descriptor::InputAttachment(&target)])], [3]);
+    let map = vk::RenderingAttachmentLocationInfoKHR::default().color_attachment_locations(&locations);
+    let pipeline =
+        gpu.graphics_by(&canvas.pass, &Graphics { fragment: &fragment, sets: &sets, ..canvas.state() }, |info| {
+            let (mut formats, mut map) =
+                (vk::PipelineRenderingCreateInfo::default().color_attachment_formats(&[FLOAT4]), map);
+            gpu.create_graphics(
+                Default::default(),
+                info.render_pass(Default::default()).push_next(&mut formats).push_next(&mut map),
+            )
+        });
+    let color = vk::RenderingAttachmentInfo::default().image_view(target.view).image_layout(vk::ImageLayout::GENERAL);
+    let clear = vk::ClearValue { color: vk::ClearColorValue { float32: BLUE } };
+    let color = [color.load_op(vk::AttachmentLoadOp::CLEAR).clear_value(clear)];
+    let info = vk::RenderingInfo::default().render_area(canvas.pass.area).layer_count(1).color_attachments(&color);
+    let vertices = gpu.buffer(&everywhere(0.0, RED));
+    gpu.run(|c| unsafe {
+        c.device.cmd_begin_rendering(c.raw, &info);
+        khr::dynamic_rendering_local_read::Device::new(&gpu.instance, c.device)
+            .cmd_set_rendering_attachment_locations(c.raw, &map);
+        c.bind(&pipeline, &sets);
+        c.bind_vertices(0, vertices);
+        c.device.cmd_set_viewport(c.raw, 0, &[vk::Viewport::default().width(16.0).height(16.0)]);
+        c.device.cmd_set_scissor(c.raw, 0, &[canvas.pass.area]);
+        let (output, shader) =
+            (vk::PipelineStageFlags::COLOR_ATTACHMENT_OUTPUT, vk::PipelineStageFlags::FRAGMENT_SHADER);
+        let barrier = vk::MemoryBarrier::default()
+            .src_access_mask(vk::AccessFlags::COLOR_ATTACHMENT_WRITE)
+            .dst_access_mask(vk::AccessFlags::INPUT_ATTACHMENT_READ);
+        c.device.cmd_pipeline_barrier(c.raw, output, shader, vk::DependencyFlags::BY_REGION, &[barrier], &[], &[]);
+        c.draw(6, 1);
+        c.device.cmd_end_rendering(c.raw);
+        c.barrier();
+    });
+    expect_image(&gpu, &target, |_, _| [1.0, 0.0, 1.0, 2.0]);
+}

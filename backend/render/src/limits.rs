@@ -22,8 +22,9 @@ pub const MAX_FRAMEBUFFER_SIZE: u32 = 16384;
 pub const MAX_POINT_SIZE: f32 = 1024.0;
 pub const MAX_LINE_WIDTH: f32 = 256.0;
 pub const SUBPIXEL_BITS: u32 = 8;
-/// The sample counts are 1 and this.
-pub const MAX_SAMPLES: usize = 4;
+pub const SAMPLE_COUNTS: [usize; 3] = [1, GROUP_SAMPLES, 2 * GROUP_SAMPLES];
+/// The most samples of a pixel that are drawn together.
+pub const GROUP_SAMPLES: usize = 4;
 pub const MAX_WORKGROUP_INVOCATIONS: u32 = 1024;
 pub const MAX_SHARED_BYTES: u32 = 65536;
 pub const SUBGROUP_SIZE: u32 = 16;

@@ -18,7 +18,10 @@ pub const MAX_DESCRIPTORS: u32 = 1 << 20;
 pub const MAX_INLINE_BLOCK: u32 = 1 << 20;
 pub const MAX_ALLOCATION: u64 = 1 << 40;
 pub const BUFFER_ALIGNMENT: u64 = 16;
-pub const SAMPLE_COUNTS: vk::SampleCountFlags = vk::SampleCountFlags::from_raw(1 | MAX_SAMPLES as u32);
+pub const SAMPLE_COUNTS: vk::SampleCountFlags = {
+    let [one, four, eight] = cranepipe_render::limits::SAMPLE_COUNTS;
+    vk::SampleCountFlags::from_raw((one | four | eight) as u32)
+};
 const MAX_DYNAMIC_BUFFERS: u32 = MAX_DESCRIPTORS / 2;
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 

@@ -12,7 +12,6 @@ use super::{SUBPIXELS, Work};
 use crate::limits::SUBPIXEL_BITS;
 use crate::pass::Bounds;
 use crate::state::{BiasUnit, CullMode, FrontFace};
-use crate::tile::SAMPLE_REACH;
 
 /// A triangle whose corners go clockwise on the screen. It is four records of four words.
 #[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
@@ -169,7 +168,7 @@ impl Work<'_> {
 
         let viewport = &setup.viewports[viewport];
         let area_bounds = if setup.shape == Class::Points { viewport.scissor } else { viewport.inside };
-        let reach = if setup.samples > 1 { SAMPLE_REACH } else { 0 };
+        let reach = setup.sample_reach;
         let [low, high] = [
             each!(axis in 2 => (([x, y][axis][0].min([x, y][axis][1]).min([x, y][axis][2]) + (SUBPIXELS - 1 - reach)) >> SUBPIXEL_BITS).max(area_bounds.min[axis])),
             // A sample on the right or the bottom of the box is outside, by the fill rule.

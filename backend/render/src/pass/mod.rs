@@ -3,6 +3,7 @@
 mod bounds;
 pub mod feedback;
 pub mod plan;
+pub mod samples;
 pub mod setup;
 pub mod target;
 
@@ -16,6 +17,7 @@ use rustc_hash::FxHashMap;
 
 use crate::command::{DrawBindings, DrawState};
 use crate::geometry::{self, Bins, Chunk};
+use crate::limits::GROUP_SAMPLES;
 use crate::pool::Pool;
 use crate::tally::Tally;
 use crate::{ClearRect, ClearTarget, CommandList, Debug, Device, Draw, Rendering, tile};
@@ -161,7 +163,7 @@ impl<'a> Pass<'a> {
     pub unsafe fn flush(&mut self, renderer: &mut Renderer, last: bool) {
         let chunks = self.plan.chunks();
         let mut done = 0;
-        let mut pending = last || chunks > 0;
+        let mut pending = last || chunks > 0 || self.target.visits_every_tile(false);
         // Chunks that are made, but come after one that is not finished.
         let mut waiting = Vec::new();
         while pending && !renderer.device.is_lost() {
@@ -240,10 +242,14 @@ impl<'a> Pass<'a> {
         let count = if all { self.target.tiles() } else { bins.used_tiles().len() };
         let [width, height] = self.target.area.size();
         let threads = 1 + width as usize * height as usize * self.target.layers as usize / (PIXELS_PER_THREAD + 1);
+        let of_draws = || self.setups.iter().map(|setup| setup.sample_groups.len()).max().unwrap_or(1);
+        let groups = self.target.samples.map_or_else(of_draws, |samples| samples.div_ceil(GROUP_SAMPLES));
         pool.run(count, threads, |worker, index| {
             let number = if all { index as u32 } else { bins.used_tiles()[index] };
-            // SAFETY: passed on to the caller; no two tasks have the same tile.
-            unsafe { tile::draw(device, self, number, bins.of_tile(number, chunks), worker, last) };
+            for group in 0..groups {
+                // SAFETY: passed on to the caller; no two tasks have the same tile.
+                unsafe { tile::draw(device, self, number, group, bins.of_tile(number, chunks), worker, last) };
+            }
             true
         });
     }

@@ -5,11 +5,12 @@ use cranepipe_ir::{Builtin, PrimitiveClass};
 use cranepipe_texel::{FormatInfo, Numeric};
 use smallvec::SmallVec;
 
+use super::samples::SampleGroup;
 use super::target::{DEPTH, STENCIL, Target};
 use crate::GraphicsPipeline;
 use crate::command::DrawState;
 use crate::geometry::{ViewportTransform, class_of};
-use crate::limits::MAX_SAMPLES;
+use crate::limits::GROUP_SAMPLES;
 use crate::pipeline::{FragmentStage, VertexStage};
 use crate::state::{CompareOp, GraphicsState, LineMode, PolygonMode, StencilOp};
 use crate::tile::ColorOutput;
@@ -54,9 +55,11 @@ pub struct Setup<'a> {
     pub viewports: SmallVec<[ViewportTransform; 1]>,
     /// For each part of the vertex shader and each location that it reads, the index of the state's attribute.
     attributes: [SmallVec<[u8; 16]>; 2],
+    /// In each group.
     pub samples: usize,
-    /// The samples of a block that the state's mask lets through.
-    pub sample_mask: u64,
+    pub sample_groups: SmallVec<[SampleGroup; 1]>,
+    /// How far samples lie from the centres of their pixels, in subpixels.
+    pub sample_reach: i32,
     pub depth_format: Option<DepthFormat>,
     pub depth_test: Option<CompareOp>,
     pub depth_write: bool,
@@ -75,7 +78,9 @@ pub struct Setup<'a> {
 
 impl<'a> Setup<'a> {
     pub fn new(DrawState { pipeline, state }: &'a DrawState, target: &Target) -> Setup<'a> {
-        let samples = if target.samples.unwrap_or(state.samples as usize) > 1 { MAX_SAMPLES } else { 1 };
+        let sample_groups: SmallVec<[SampleGroup; 1]> =
+            SampleGroup::all(target.samples.unwrap_or(state.samples as usize), state.sample_mask).collect();
+        let samples = sample_groups[0].total.min(GROUP_SAMPLES);
         let depth_format =
             target.attachments[DEPTH].map(|attachment| DepthFormat::of(attachment.surface.format.info()));
         let depth_test = (state.depth_test && depth_format.is_some()).then_some(state.depth_compare);
@@ -96,10 +101,6 @@ impl<'a> Setup<'a> {
                 || (state.alpha_to_coverage && fragment.rows.colors[0].is_some())
         });
         let replaced = colors.iter().filter(|color| color.replaces()).count();
-        let sample_mask = (0..samples)
-            .filter(|sample| state.sample_mask >> sample & 1 != 0)
-            .map(|sample| 0xffff << (16 * sample))
-            .sum();
         let attributes = [Some(&pipeline.vertex), pipeline.varyings.as_ref()].map(|stage| {
             let index = |location| state.attributes.iter().position(|attribute| attribute.location == location);
             let locations = stage.iter().flat_map(|stage| &stage.rows.attributes);
@@ -127,7 +128,8 @@ impl<'a> Setup<'a> {
                 .map(|(viewport, &scissor)| ViewportTransform::new(viewport, scissor, state, target.area))
                 .collect(),
             samples,
-            sample_mask,
+            sample_reach: sample_groups.iter().map(SampleGroup::reach).max().unwrap_or(0),
+            sample_groups,
             depth_format,
             depth_test,
             depth_write: depth_test.is_some() && state.depth_write,

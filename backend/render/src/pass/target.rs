@@ -3,7 +3,7 @@
 use cranepipe_texel::{Surface, encode_one};
 
 use super::Bounds;
-use crate::limits::{MAX_COLOR_ATTACHMENTS, MAX_SAMPLES};
+use crate::limits::{MAX_COLOR_ATTACHMENTS, SAMPLE_COUNTS};
 use crate::state::Rect;
 use crate::{Attachment, ClearTarget, Load, Rendering};
 
@@ -45,7 +45,7 @@ impl Target {
         for slot in &mut attachments {
             slot.take_if(|attachment| {
                 let own = attachment.surface.samples as usize;
-                Some(own) != samples || ![1, MAX_SAMPLES].contains(&own) || !can_hold_tiles(&attachment.surface)
+                Some(own) != samples || !SAMPLE_COUNTS.contains(&own) || !can_hold_tiles(&attachment.surface)
             });
             let Some(attachment) = slot else { continue };
             let info = attachment.surface.format.info();

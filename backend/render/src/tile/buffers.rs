@@ -6,6 +6,7 @@ use cranepipe_texel::{Cpu, Resolve, Surface, Transfer, dispatch};
 use super::raster::Window;
 use super::rows::Sheet;
 use super::{BLOCKS, BLOCKS_ACROSS};
+use crate::limits::GROUP_SAMPLES;
 use crate::pass::Bounds;
 use crate::pass::target::{ATTACHMENTS, DEPTH, STENCIL, Target};
 use crate::{Attachment, Load};
@@ -22,8 +23,10 @@ enum Contents {
 }
 
 pub struct Buffer {
-    /// With the surfaces cut to the tile.
+    /// With the surfaces cut to the tile, and its own to the group of samples.
     attachment: Option<Attachment>,
+    /// Of an attachment with several groups of samples, once the last is drawn.
+    late_resolve: Option<Transfer>,
     contents: Contents,
     /// The words of sample 0, then those of sample 1, and so on.
     pub planes: Vec<Plane>,
@@ -37,6 +40,7 @@ impl Default for Buffer {
     fn default() -> Buffer {
         Buffer {
             attachment: None,
+            late_resolve: None,
             contents: Contents::Unchanged,
             planes: Vec::new(),
             words: 1,
@@ -79,23 +83,36 @@ impl Buffers {
     ///
     /// # Safety
     /// The attachments must stay alive until [`Buffers::end`], and no other thread may use these pixels.
-    pub unsafe fn begin(&mut self, cpu: Cpu, target: &Target, origin: [i32; 2], layer: u32, area: Bounds) {
+    pub unsafe fn begin(
+        &mut self,
+        cpu: Cpu,
+        target: &Target,
+        origin: [i32; 2],
+        layer: u32,
+        sample_group: usize,
+        area: Bounds,
+    ) {
         (self.cpu, self.area) = (cpu, area);
         let ([x, y], [width, height]) = ([0, 1].map(|axis| (origin[axis] + area.min[axis]) as u32), area.size());
         let cut = |surface: Surface| surface.region([x, y, layer], [width, height, 1]);
         for (buffer, attachment) in self.buffers.iter_mut().zip(&target.attachments) {
             buffer.attachment = attachment.map(|attachment| {
                 buffer.contents = Contents::Absent(attachment.load);
-                (buffer.words, buffer.samples) =
-                    (attachment.surface.format.info().words(), attachment.surface.samples as usize);
+                let (mut surface, samples) = (cut(attachment.surface), attachment.surface.samples as usize);
+                (buffer.words, buffer.samples) = (surface.format.info().words(), samples.min(GROUP_SAMPLES));
                 if buffer.planes.len() < buffer.words * buffer.samples {
                     buffer.planes.resize(buffer.words * buffer.samples, [Lanes::ZERO; BLOCKS]);
                 }
-                Attachment {
-                    surface: cut(attachment.surface),
-                    resolve: attachment.resolve.map(|(surface, mode)| (cut(surface), mode)),
-                    ..attachment
+                let resolve = attachment.resolve.map(|(surface, mode)| (cut(surface), mode));
+                if samples <= GROUP_SAMPLES {
+                    buffer.late_resolve = None;
+                    return Attachment { surface, resolve, ..attachment };
                 }
+                let (first, store) = (sample_group * GROUP_SAMPLES, attachment.store || resolve.is_some());
+                let resolve = resolve.filter(|_| first + GROUP_SAMPLES == samples);
+                buffer.late_resolve = resolve.map(|(destination, mode)| Transfer::resolve(surface, destination, mode));
+                (surface.base, surface.samples) = (surface.row(0, 0, first as u32), GROUP_SAMPLES as u32);
+                Attachment { surface, store, resolve: None, ..attachment }
             });
         }
     }
@@ -195,6 +212,10 @@ impl Buffers {
                 // SAFETY: as above.
                 Some((destination, mode)) => unsafe { self.run(Transfer::resolve(surface, destination, mode)) },
                 None => {}
+            }
+            if let Some(resolve) = self.buffers[index].late_resolve.filter(|_| last) {
+                // SAFETY: as above.
+                unsafe { self.run(resolve) };
             }
         }
     }

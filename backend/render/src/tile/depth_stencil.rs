@@ -4,9 +4,11 @@ use cranepipe_texel::simd::*;
 use cranepipe_texel::{Cpu, dispatch, each};
 
 use super::buffers::{Buffers, Plane};
+use super::edges::sample_offsets;
 use super::horizon::{Horizon, direction};
-use super::{Coverage, Drawing, Fragments, LANE_X, LANE_Y, SAMPLE_OFFSETS, block_origin, sample_lanes};
+use super::{Coverage, Drawing, Fragments, LANE_X, LANE_Y, block_origin, sample_lanes};
 use crate::geometry::{SUBPIXELS, Triangle};
+use crate::pass::samples::SampleOffsets;
 use crate::pass::setup::{Setup, Shading};
 use crate::state::{CompareOp, StencilOp};
 
@@ -105,11 +107,12 @@ impl<'a> Tests<'a> {
         &mut self,
         triangles: &[Triangle],
         origin: [i32; 2],
+        offsets: &SampleOffsets,
         list: &mut [Fragments],
     ) -> usize {
         match self.more {
-            true => self.filter_with::<SAMPLES, true>(triangles, origin, list),
-            false => self.filter_with::<SAMPLES, false>(triangles, origin, list),
+            true => self.filter_with::<SAMPLES, true>(triangles, origin, offsets, list),
+            false => self.filter_with::<SAMPLES, false>(triangles, origin, offsets, list),
         }
     }
 
@@ -117,16 +120,18 @@ impl<'a> Tests<'a> {
         &mut self,
         triangles: &[Triangle],
         origin: [i32; 2],
+        offsets: &SampleOffsets,
         list: &mut [Fragments],
     ) -> usize {
         dispatch!(self.cpu, simd => {
             // A copy can stay in registers.
             let (mut tests, origin, mut count) = (Tests { depth: &mut *self.depth, stencil: &mut *self.stencil, more: MORE, ..*self }, origin, 0);
+            let offsets = sample_offsets::<SAMPLES>(offsets);
             for index in 0..list.len() {
                 let (fragments, mut coverage) = (list[index], 0);
                 let (triangle, block) = (&triangles[fragments.triangle as usize], fragments.block);
-                for (sample, &offset) in SAMPLE_OFFSETS[..SAMPLES].iter().enumerate() {
-                    let depths = block_depths(simd, triangle, origin, block, if SAMPLES == 1 { [0; 2] } else { offset });
+                for (sample, &offset) in offsets[..SAMPLES].iter().enumerate() {
+                    let depths = block_depths(simd, triangle, origin, block, offset);
                     let lanes = sample_lanes(fragments.coverage, sample);
                     let passed = tests.run(depths, Samples { sample, block, lanes, back: triangle.faces_back() }, None);
                     coverage |= Coverage::from(passed) << (16 * sample);

@@ -4,19 +4,20 @@ use cranepipe_texel::each;
 use cranepipe_texel::simd::*;
 use fearless_simd::i32x4;
 
-use super::{Coverage, LANE_X, LANE_Y, SAMPLE_OFFSETS};
+use super::{Coverage, LANE_X, LANE_Y};
 use crate::geometry::{SUBPIXELS, Triangle};
-use crate::limits::{MAX_SAMPLES, SUBPIXEL_BITS};
+use crate::limits::SUBPIXEL_BITS;
 use crate::pass::Bounds;
+use crate::pass::samples::{CENTRED, SampleOffsets};
 use crate::pass::target::TILE;
 
 /// An edge's value at the tile's origin is clamped to this. It changes by less across a tile, so no sign changes.
 const FAR: i64 = (1 << 30) - 1;
 
-/// `centred` says that all samples count as lying at the pixel's centre.
+/// Lets the offset of a single sample fold away.
 #[inline(always)]
-fn sample_offsets<const SAMPLES: usize>(centred: bool) -> [[i32; 2]; MAX_SAMPLES] {
-    if SAMPLES == 1 || centred { [[0; 2]; MAX_SAMPLES] } else { SAMPLE_OFFSETS }
+pub fn sample_offsets<const SAMPLES: usize>(offsets: &SampleOffsets) -> SampleOffsets {
+    if SAMPLES == 1 { CENTRED } else { *offsets }
 }
 
 /// The three edges, for whole pixels from the tile's origin. A sample is inside where all three are not negative.
@@ -30,7 +31,7 @@ pub struct Edges<S: Simd, const SAMPLES: usize> {
 
 impl<S: Simd, const SAMPLES: usize> Edges<S, SAMPLES> {
     #[inline(always)]
-    pub fn new(simd: S, triangle: &Triangle, origin: [i32; 2], centred: bool) -> Self {
+    pub fn new(simd: S, triangle: &Triangle, origin: [i32; 2], offsets: &SampleOffsets) -> Self {
         let edges = each!(index in 3 => triangle.edge(index, [origin[0] * SUBPIXELS, origin[1] * SUBPIXELS]));
         Edges {
             x_steps: each!(index in 3 => edges[index].0),
@@ -38,7 +39,7 @@ impl<S: Simd, const SAMPLES: usize> Edges<S, SAMPLES> {
             at_origin: each!(index in 3 => {
                 let (a, b, c) = edges[index];
                 let mut values = [0; SAMPLES];
-                for (value, [x, y]) in values.iter_mut().zip(sample_offsets::<SAMPLES>(centred)) {
+                for (value, [x, y]) in values.iter_mut().zip(sample_offsets::<SAMPLES>(offsets)) {
                     // Steps are whole pixels, so the subpixel bits cannot change the sign.
                     *value = ((c + i64::from(a) * i64::from(x) + i64::from(b) * i64::from(y)) >> SUBPIXEL_BITS).clamp(-FAR, FAR) as i32;
                 }
@@ -101,7 +102,7 @@ impl<S: Simd, const SAMPLES: usize> NearEdges<S, SAMPLES> {
     const REACH: i32 = 1 << 14;
 
     #[inline(always)]
-    pub fn new(simd: S, triangle: &Triangle, origin: [i32; 2], centred: bool) -> Option<Self> {
+    pub fn new(simd: S, triangle: &Triangle, origin: [i32; 2], offsets: &SampleOffsets) -> Option<Self> {
         let [x, y] = each!(axis in 2 => {
             let corners = i32x4::load_array(simd, each!(corner in 4 => triangle.corners[corner % 3][axis]));
             i32x16::block_splat(corners) - (origin[axis] + TILE / 2) * SUBPIXELS
@@ -114,7 +115,7 @@ impl<S: Simd, const SAMPLES: usize> NearEdges<S, SAMPLES> {
         let included = (a + a - b.simd_gt(0).to_vector()).simd_gt(0).to_vector();
         let steps = pairs(a, b);
         let mut at_centre = [[x; 3]; SAMPLES];
-        for (values, [across, down]) in at_centre.iter_mut().zip(sample_offsets::<SAMPLES>(centred)) {
+        for (values, [across, down]) in at_centre.iter_mut().zip(sample_offsets::<SAMPLES>(offsets)) {
             let all = (steps.pairwise_dot_product(pairs(across - x, down - y)) - 1 - included) >> SUBPIXEL_BITS;
             *values = each!(edge in 3 => quad_broadcast(all, edge as u8));
         }

@@ -3,10 +3,11 @@
 use cranepipe_texel::each;
 use cranepipe_texel::simd::*;
 
+use super::BLOCKS_ACROSS;
 use super::buffers::Plane;
 use super::depth_stencil::{DepthScale, depth_at};
-use super::{BLOCKS_ACROSS, SAMPLE_REACH};
 use crate::geometry::{SUBPIXELS, Triangle};
+use crate::pass::samples::SAMPLE_REACH;
 use crate::state::CompareOp;
 
 /// Depths only come nearer while it is in use, so one that is out of date drops less, but nothing that is visible.

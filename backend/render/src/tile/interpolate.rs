@@ -12,9 +12,10 @@ use fearless_simd::f32x4;
 use super::depth_stencil::depth_at;
 use super::rows::{Records, load_quads};
 use super::shade::Batch;
-use super::{Drawing, LANE_X, LANE_Y, SAMPLE_OFFSETS, Tile, block_origin, covered_lanes, sample_lanes};
+use super::{Drawing, LANE_X, LANE_Y, Tile, block_origin, covered_lanes, sample_lanes};
 use crate::geometry::{GROUP_STRIDE, SUBPIXELS, Triangle};
-use crate::limits::MAX_SAMPLES;
+use crate::limits::GROUP_SAMPLES;
+use crate::pass::samples::{SampleGroup, SampleOffsets};
 use crate::pipeline::FragmentStage;
 use crate::pipeline::rows::Rows;
 
@@ -56,9 +57,9 @@ trait Triangles<S: Simd> {
         [x.fused(dy[1], -(y * dx[1])) * inverse_area, y.fused(dx[0], -(x * dy[0])) * inverse_area]
     }
 
-    /// `offsets` says that the span's place is not the pixel's centre.
+    /// Without `offsets`, the span's place is the pixel's centre.
     #[inline(always)]
-    fn interpolate(&self, span: &Span, offsets: bool, batch: &Batch, rows: &mut [Lanes]) {
+    fn interpolate(&self, span: &Span, offsets: Option<&SampleOffsets>, batch: &Batch, rows: &mut [Lanes]) {
         if span.interpolation == Interpolation::Flat {
             return self.store_words(
                 span.words.clone(),
@@ -68,8 +69,8 @@ trait Triangles<S: Simd> {
             );
         }
         let [_, mut at] = self.place(batch);
-        if offsets {
-            let offset = offset_in_pixel(at[0].simd, batch, span.sampling);
+        if let Some(offsets) = offsets {
+            let offset = offset_in_pixel(at[0].simd, batch, offsets, span.sampling);
             at = each!(axis in 2 => at[axis] + offset[axis]);
         }
         let mut weights = self.weights(at);
@@ -87,15 +88,16 @@ trait Triangles<S: Simd> {
 
     /// A built-in input that is a float.
     #[inline(always)]
-    fn builtin(&self, builtin: Builtin, component: u8, multisampled: bool, batch: &Batch) -> f32x16<S> {
+    fn builtin(&self, builtin: Builtin, component: u8, samples: &SampleGroup, batch: &Batch) -> f32x16<S> {
         let ([pixel, centre], axis) = (self.place(batch), usize::from(component % 2));
-        let offset = offset_in_pixel(pixel[0].simd, batch, Sampling::Center);
+        let offset = offset_in_pixel(pixel[0].simd, batch, samples.offsets, Sampling::Center);
         let in_pixel = offset[axis] * (1.0 / SUBPIXELS as f32) + 0.5;
         match (builtin, component, self.inverse_w()) {
             (Builtin::SamplePosition, ..) => in_pixel,
             // A point's triangles start at its top left. They are its halves, or one that is twice as wide.
             (Builtin::PointCoord, ..) => {
-                (centre[axis] + offset[axis]) * (self.depth_and_area()[3].sqrt() * if multisampled { 1.0 } else { 2.0 })
+                (centre[axis] + offset[axis])
+                    * (self.depth_and_area()[3].sqrt() * if samples.total > 1 { 1.0 } else { 2.0 })
             }
             (_, 0 | 1, _) => pixel[axis] + in_pixel,
             (_, 2, _) => {
@@ -270,17 +272,16 @@ fn mix<S: Simd>([first, to_second, to_third]: [f32x16<S>; 3], weights: [f32x16<S
 
 /// Where in the pixel to interpolate, in subpixels from its centre.
 #[inline(always)]
-fn offset_in_pixel<S: Simd>(simd: S, batch: &Batch, sampling: Sampling) -> [f32x16<S>; 2] {
+fn offset_in_pixel<S: Simd>(simd: S, batch: &Batch, offsets: &SampleOffsets, sampling: Sampling) -> [f32x16<S>; 2] {
     let mut offset = [f32x16::splat(simd, 0.0); 2];
     if let Some(sample) = batch.sample {
-        offset =
-            each!(axis in 2 => f32x16::splat(simd, SAMPLE_OFFSETS[usize::from(sample) % MAX_SAMPLES][axis] as f32));
+        offset = each!(axis in 2 => f32x16::splat(simd, offsets[usize::from(sample) % GROUP_SAMPLES][axis] as f32));
     } else if sampling == Sampling::Centroid {
         // The centre if all samples are covered, and otherwise the first that is.
-        let complete = (0..MAX_SAMPLES).fold(u32::MAX, |all, sample| all & sample_lanes(batch.coverage, sample));
-        for sample in (0..MAX_SAMPLES).rev() {
+        let complete = (0..GROUP_SAMPLES).fold(u32::MAX, |all, sample| all & sample_lanes(batch.coverage, sample));
+        for sample in (0..GROUP_SAMPLES).rev() {
             let lanes = mask32x16::from_bitmask(simd, (sample_lanes(batch.coverage, sample) & !complete).into());
-            offset = each!(axis in 2 => lanes.select(f32x16::splat(simd, SAMPLE_OFFSETS[sample][axis] as f32), offset[axis]));
+            offset = each!(axis in 2 => lanes.select(f32x16::splat(simd, offsets[sample][axis] as f32), offset[axis]));
         }
     }
     offset
@@ -305,7 +306,7 @@ impl Tile<'_> {
                 ($triangles:expr, $range:expr) => {{
                     let (triangles, batches, rows) = ($triangles, &list[$range], &mut rows[$range.start * stride..]);
                     for span in &*spans {
-                        let offsets = multisampled && span.sampling != Sampling::Center;
+                        let offsets = (multisampled && span.sampling != Sampling::Center).then_some(drawing.samples.offsets);
                         for (index, batch) in batches.iter().enumerate() {
                             triangles.interpolate(span, offsets, batch, &mut rows[index * stride..]);
                         }
@@ -314,7 +315,7 @@ impl Tile<'_> {
                         for (index, batch) in batches.iter().enumerate() {
                             rows[index * stride + row] = match builtin {
                                 Builtin::FragCoord | Builtin::PointCoord | Builtin::SamplePosition => {
-                                    Lanes::of(triangles.builtin(builtin, component, multisampled, batch))
+                                    Lanes::of(triangles.builtin(builtin, component, drawing.samples, batch))
                                 }
                                 _ => integer_builtin(builtin, drawing, layer, batch),
                             };
@@ -369,9 +370,11 @@ fn integer_builtin(builtin: Builtin, drawing: &Drawing, layer: u32, batch: &Batc
     match builtin {
         Builtin::FrontFacing => by_triangle(&|index| u32::from(!drawing.triangle(index).faces_back())),
         Builtin::PrimitiveId => by_triangle(&|index| drawing.chunk.primitive_ids[index as usize]),
-        Builtin::SampleId => Lanes::splat(batch.sample.unwrap_or(0).into()),
+        Builtin::SampleId => Lanes::splat(drawing.samples.first as u32 + u32::from(batch.sample.unwrap_or(0))),
         Builtin::SampleMask => Lanes(std::array::from_fn(|lane| {
-            (0..MAX_SAMPLES).map(|sample| (sample_lanes(batch.coverage, sample) >> lane & 1) << sample).sum()
+            (0..GROUP_SAMPLES)
+                .map(|sample| (sample_lanes(batch.coverage, sample) >> lane & 1) << (drawing.samples.first + sample))
+                .sum()
         })),
         Builtin::Layer => Lanes::splat(layer),
         Builtin::ViewportIndex => Lanes::splat(drawing.viewport_index as u32),

@@ -23,7 +23,7 @@ use cranepipe_texel::{Cpu, Lanes};
 
 use crate::Device;
 use crate::geometry::{Chunk, Triangle, ViewportTransform};
-use crate::limits::MAX_SAMPLES;
+use crate::pass::samples::SampleGroup;
 use crate::pass::setup::{Setup, Shading};
 use crate::pass::target::{DEPTH, STENCIL, TILE};
 use crate::pass::{Bounds, Item, Pass, QueuedDraw};
@@ -41,10 +41,6 @@ const BLOCKS: usize = BLOCKS_ACROSS * BLOCKS_ACROSS;
 /// The place of each lane in its block.
 const LANE_X: Lanes = Lanes([0, 1, 0, 1, 2, 3, 2, 3, 0, 1, 0, 1, 2, 3, 2, 3]);
 const LANE_Y: Lanes = Lanes([0, 0, 1, 1, 0, 0, 1, 1, 2, 2, 3, 3, 2, 2, 3, 3]);
-
-/// Section "Multisampling" of the Vulkan specification: the standard positions, in subpixels from the pixel's centre.
-const SAMPLE_OFFSETS: [[i32; 2]; MAX_SAMPLES] = [[-32, -96], [96, -32], [-96, 32], [32, 96]];
-pub const SAMPLE_REACH: i32 = 96;
 
 /// Samples of a block: 16 bits for each sample, one for each lane.
 type Coverage = u64;
@@ -93,6 +89,7 @@ struct Drawing<'a> {
     item: usize,
     queued: &'a QueuedDraw<'a>,
     setup: &'a Setup<'a>,
+    samples: &'a SampleGroup,
     viewport_index: usize,
     viewport: &'a ViewportTransform,
     shading: Shading,
@@ -112,6 +109,7 @@ struct Tile<'a> {
     /// Its first pixel.
     origin: [i32; 2],
     layer: u32,
+    sample_group: usize,
     /// The part of it that is in the render area, from `origin`.
     area: Bounds,
     thread: &'a mut ShaderThread,
@@ -123,7 +121,7 @@ struct Tile<'a> {
     horizon_age: usize,
 }
 
-/// Draws the triangles of a tile's bins. With `last`, the pass ends.
+/// Draws the triangles of a tile's bins into one group of samples, which must come in order. With `last`, the pass ends.
 ///
 /// # Safety
 /// What the pass names must be alive, and no other thread may be drawing this tile.
@@ -131,6 +129,7 @@ pub unsafe fn draw<'a>(
     device: &'a Device,
     pass: &'a Pass<'a>,
     number: u32,
+    sample_group: usize,
     bins: impl Iterator<Item = (&'a Chunk, &'a [u32])>,
     worker: &'a mut Worker,
     last: bool,
@@ -142,12 +141,13 @@ pub unsafe fn draw<'a>(
     let Worker { shaders: thread, tile: Scratch { buffers, fragments, batches }, .. } = worker;
     let area = pass.target.area.relative_to(origin).intersect(Bounds { min: [0; 2], max: [TILE - 1; 2] });
     // SAFETY: the caller vouches for the attachments.
-    unsafe { buffers.begin(device.cpu(), &pass.target, origin, layer, area) };
+    unsafe { buffers.begin(device.cpu(), &pass.target, origin, layer, sample_group, area) };
     let mut tile = Tile {
         device,
         cpu: device.cpu(),
         origin,
         layer,
+        sample_group,
         area,
         thread,
         buffers,
@@ -190,6 +190,7 @@ impl<'a> Tile<'a> {
             }
             Item::Draw(queued) => {
                 let setup = &pass.setups[queued.setup];
+                let Some(samples) = setup.sample_groups.get(self.sample_group) else { return };
                 if setup.depth_test.is_some() || setup.depth_bounds {
                     self.buffers.open(DEPTH, setup.depth_write);
                 }
@@ -206,6 +207,7 @@ impl<'a> Tile<'a> {
                     item: source.item,
                     queued,
                     setup,
+                    samples,
                     viewport_index: source.viewport,
                     viewport,
                     shading,

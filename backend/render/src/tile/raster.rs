@@ -8,8 +8,9 @@ use super::edges::{Edges, NearEdges};
 use super::horizon::Horizon;
 use super::{BLOCKS, BLOCKS_ACROSS, Coverage, Drawing, EVERY_SAMPLE, Fragments, LANE_X, LANE_Y, Tile};
 use crate::geometry::Triangle;
-use crate::limits::MAX_SAMPLES;
+use crate::limits::GROUP_SAMPLES;
 use crate::pass::Bounds;
+use crate::pass::samples::{CENTRED, SampleOffsets};
 use crate::pass::setup::Shading;
 use crate::query::Counter;
 use crate::state::LineMode;
@@ -62,8 +63,7 @@ struct Raster<'a> {
     origin: [i32; 2],
     area: Bounds,
     sample_mask: Coverage,
-    /// Its triangles are lines that cover all the samples of a pixel or none.
-    centred: bool,
+    offsets: &'static SampleOffsets,
     horizon: Option<(&'a Horizon, DepthScale)>,
 }
 
@@ -103,7 +103,7 @@ impl Raster<'_> {
     #[inline(always)]
     fn hides_tile<S: Simd, const SAMPLES: usize>(&self, simd: S, triangle: &Triangle) -> bool {
         self.bounds(triangle) == self.area
-            && Edges::<S, SAMPLES>::new(simd, triangle, self.origin, self.centred).cover(self.area)
+            && Edges::<S, SAMPLES>::new(simd, triangle, self.origin, self.offsets).cover(self.area)
     }
 
     /// Returns how many fragments it wrote.
@@ -112,7 +112,7 @@ impl Raster<'_> {
         let bounds = self.bounds(triangle);
         let [columns, rows] = each!(axis in 2 => [bounds.min[axis] >> 2, bounds.max[axis] >> 2]);
         if ((columns[1] - columns[0]) | (rows[1] - rows[0])) as u32 <= 3
-            && let Some(edges) = NearEdges::<S, SAMPLES>::new(simd, triangle, self.origin, self.centred)
+            && let Some(edges) = NearEdges::<S, SAMPLES>::new(simd, triangle, self.origin, self.offsets)
         {
             let window = Window::new(bounds);
             out.add(
@@ -143,7 +143,7 @@ impl Raster<'_> {
     fn large_triangle<S: Simd, const SAMPLES: usize>(self, simd: S, triangle: &Triangle, mut out: Output) -> usize {
         let bounds = self.bounds(triangle);
         let (edges, window) =
-            (Edges::<S, SAMPLES>::new(simd, triangle, self.origin, self.centred), Window::new(bounds));
+            (Edges::<S, SAMPLES>::new(simd, triangle, self.origin, self.offsets), Window::new(bounds));
         let [columns, [first_row, last_row]] = each!(axis in 2 => [bounds.min[axis] >> 2, bounds.max[axis] >> 2]);
         // The columns and the rows of blocks that the bounds do not cut.
         let inner = each!(axis in 2 => (1u64 << ((bounds.max[axis] + 1) >> 2)).saturating_sub(1 << ((bounds.min[axis] + 3) >> 2)));
@@ -183,18 +183,20 @@ impl<'a> Tile<'a> {
         self.waiting.begin(drawing);
         match drawing.setup.samples {
             1 => self.rasterize_with::<1>(drawing, triangles),
-            _ => self.rasterize_with::<MAX_SAMPLES>(drawing, triangles),
+            _ => self.rasterize_with::<GROUP_SAMPLES>(drawing, triangles),
         }
     }
 
     fn rasterize_with<'t, const SAMPLES: usize>(&mut self, drawing: &Drawing<'a>, mut rest: &'t [u32]) -> &'t [u32] {
         let setup = drawing.setup;
         let mut tests = Tests::early(self.cpu, drawing, self.buffers, self.waiting.tests_only_with(setup.depth_test));
+        // These lines cover all the samples of a pixel or none.
         let centred = matches!(setup.line_mode, LineMode::Bresenham | LineMode::Smooth);
+        let offsets = if centred { &CENTRED } else { drawing.samples.offsets };
         let raster =
-            Raster { origin: self.origin, area: self.area, sample_mask: setup.sample_mask, centred, horizon: None };
+            Raster { origin: self.origin, area: self.area, sample_mask: drawing.samples.mask, offsets, horizon: None };
         let (keeps, all) = (drawing.shading != Shading::Never, &drawing.chunk.triangles[..]);
-        let all_samples = setup.sample_mask.count_ones() as usize == 16 * SAMPLES;
+        let all_samples = drawing.samples.mask.count_ones() as usize == 16 * SAMPLES;
         if setup.opaque && all_samples && tests.is_none() && self.waiting.can_drop_all() && keeps {
             // What comes before a triangle that hides the whole tile need not be rasterized.
             let last = dispatch!(self.cpu, simd => {
@@ -228,7 +230,7 @@ impl<'a> Tile<'a> {
             if let Some(tests) = &mut tests {
                 // Only large triangles look at the horizon.
                 self.horizon_age += if count >= 8 * done { count } else { 0 };
-                count = tests.filter::<SAMPLES>(all, self.origin, &mut room[..count]);
+                count = tests.filter::<SAMPLES>(all, self.origin, drawing.samples.offsets, &mut room[..count]);
                 if self.horizon_age >= BLOCKS_PER_HORIZON {
                     (self.horizon, self.horizon_age) = (tests.measure_horizon().or(self.horizon), 0);
                 }

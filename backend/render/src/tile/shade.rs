@@ -8,10 +8,9 @@ use super::depth_stencil::{Samples, Tests, block_depths};
 use super::interpolate;
 use super::pack::Packer;
 use super::{
-    BLOCKS_ACROSS, Coverage, Drawing, EVERY_SAMPLE, Fragments, LANE_X, LANE_Y, SAMPLE_OFFSETS, Tile, covered_lanes,
-    sample_lanes,
+    BLOCKS_ACROSS, Coverage, Drawing, EVERY_SAMPLE, Fragments, LANE_X, LANE_Y, Tile, covered_lanes, sample_lanes,
 };
-use crate::limits::MAX_SAMPLES;
+use crate::limits::GROUP_SAMPLES;
 use crate::pass::setup::Shading;
 use crate::pipeline::FragmentStage;
 use crate::pipeline::rows::Rows;
@@ -95,7 +94,7 @@ impl Tile<'_> {
         let ordered = !(setup.opaque && drawing.shading == Shading::Deferred);
         let (mut list, mut rest) = (std::mem::take(&mut self.batches.list), fragments);
         // A block of fragments adds at most a batch for each sample.
-        list.resize(list.len().max(per_call + MAX_SAMPLES), Batch::default());
+        list.resize(list.len().max(per_call + GROUP_SAMPLES), Batch::default());
         while !rest.is_empty() {
             let (packer, list, mut count) = (&mut self.batches.packer, &mut list[..], 0);
             dispatch!(self.cpu, _ => {
@@ -118,7 +117,7 @@ impl Tile<'_> {
                         push!(packer.flush());
                     }
                     if per_sample {
-                        for sample in 0..MAX_SAMPLES {
+                        for sample in 0..GROUP_SAMPLES {
                             let coverage = coverage & 0xffff << (16 * sample);
                             push!((coverage != 0).then_some(Batch { coverage, sample: Some(sample as u8), ..whole }));
                         }
@@ -183,12 +182,12 @@ impl Tile<'_> {
         dispatch!(self.cpu, simd => {
             for (batch, rows) in list.iter_mut().zip(rows.chunks_exact_mut(stage.rows.count())) {
                 batch.coverage &= Coverage::from(BatchHeader::read(&rows[0].0).covered) * EVERY_SAMPLE;
-                for sample in 0..samples {
+                for (sample, number) in (0..samples).zip(drawing.samples.first..) {
                     if let Some(row) = stage.rows.sample_mask {
-                        batch.coverage &= !((rows[row].uints(simd) & (1 << sample)).simd_eq(0).to_bitmask() << (16 * sample));
+                        batch.coverage &= !((rows[row].uints(simd) & (1 << number)).simd_eq(0).to_bitmask() << (16 * sample));
                     }
                     if let Some([.., alpha]) = stage.rows.colors[0].filter(|_| state.alpha_to_coverage) {
-                        let covers = rows[alpha].floats(simd).simd_ge((sample as f32 + 0.5) / samples as f32);
+                        let covers = rows[alpha].floats(simd).simd_ge((number as f32 + 0.5) / drawing.samples.total as f32);
                         batch.coverage &= !((!covers).to_bitmask() << (16 * sample));
                     }
                 }
@@ -207,10 +206,10 @@ impl Tile<'_> {
                 for (batch, rows) in list.iter_mut().zip(rows.chunks_exact(stage.rows.count())) {
                     let (triangle, block) = (drawing.triangle(batch.triangles[0]), batch.block());
                     let covered = std::mem::take(&mut batch.coverage);
-                    for (sample, &offset) in SAMPLE_OFFSETS[..samples].iter().enumerate() {
+                    for (sample, &offset) in drawing.samples.offsets[..samples].iter().enumerate() {
                         let depth = match stage.rows.depth {
                             Some(row) => rows[row].floats(simd),
-                            None => block_depths(simd, triangle, self.origin, block, if samples == 1 { [0; 2] } else { offset }),
+                            None => block_depths(simd, triangle, self.origin, block, offset),
                         };
                         let at = Samples { sample, block, lanes: sample_lanes(covered, sample), back: triangle.faces_back() };
                         let passed = tests.run(depth, at, stage.rows.stencil_reference.map(|row| &rows[row]));

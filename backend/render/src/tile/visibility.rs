@@ -123,8 +123,7 @@ impl Tile<'_> {
             for (row, column) in rows.rev().flat_map(|row| columns.clone().rev().map(move |column| (row, column))) {
                 let block = row as usize * BLOCKS_ACROSS + column as usize;
                 first -= 1;
-                let coverage =
-                    Window::new(self.area).coverage(column, row) & drawing.setup.sample_mask & !hidden[block];
+                let coverage = Window::new(self.area).coverage(column, row) & drawing.samples.mask & !hidden[block];
                 waiting.fragments[first] = Fragments { coverage, triangle, block: block as u8 };
             }
             // Nothing will be left of what the attachments held.
