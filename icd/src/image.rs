@@ -2,24 +2,35 @@
 
 use ash::vk;
 use cranepipe_render::BufferRange;
-use cranepipe_texel::{self as texel, Aspect, Aspects, IMAGE_ALIGNMENT, ImageShape, Layout, Surface, Swizzle};
-use cranepipe_texel::{View, ViewDesc, ViewKind};
+use cranepipe_texel::{self as texel, Aspect, Aspects, IMAGE_ALIGNMENT, ImageShape, Layout, Surface};
+use cranepipe_texel::{PlanarView, View, ViewDesc, ViewKind};
 
 use crate::device::Device;
 use crate::ffi::{Allocator, Object, Out, Owned, Result, array, complain, entry_points, find, find_mut, listed};
 use crate::memory::{bind_each, needed_bytes, report_requirements};
-use crate::physical::formats::format;
+use crate::physical::formats::{planar_format, plane_formats};
+use crate::sampler::swizzle;
 
+/// An image with several planes is its first, and holds the others.
 pub struct Image {
     pub layout: Layout,
     base: Option<*mut u8>,
+    chroma_planes: Vec<Image>,
+    /// Where it starts in the memory of the whole image: 0 if each plane is bound alone.
+    offset: usize,
     external: Option<vk::ExternalMemoryHandleTypeFlags>,
     /// Shaders or render passes can write its compressed blocks, through a view that sees them as texels.
     pub blocks_are_writable: bool,
 }
 
+fn plane_index(mask: vk::ImageAspectFlags) -> Option<usize> {
+    use vk::ImageAspectFlags as Flags;
+    [Flags::PLANE_0, Flags::PLANE_1, Flags::PLANE_2].iter().position(|&plane| mask.contains(plane))
+}
+
+/// A plane of luma or chroma counts as colour.
 pub fn aspects(mask: vk::ImageAspectFlags) -> Aspects {
-    Aspects::from_bits_truncate(mask.as_raw() as u8)
+    plane_index(mask).map_or(Aspects::from_bits_truncate(mask.as_raw() as u8), |_| Aspects::COLOR)
 }
 
 pub fn first_aspect(mask: vk::ImageAspectFlags) -> Aspect {
@@ -35,34 +46,59 @@ impl Image {
         Ok(Image {
             layout: Layout::new(shape).ok_or(vk::Result::ERROR_OUT_OF_DEVICE_MEMORY)?,
             base: None,
+            chroma_planes: Vec::new(),
+            offset: 0,
             external: None,
             blocks_are_writable: false,
         })
     }
 
     unsafe fn from_info(info: &vk::ImageCreateInfo) -> Result<Image> {
-        let image = Image::new(ImageShape {
-            format: format(info.format)?,
-            extent: extent(info.extent),
-            levels: info.mip_levels,
-            layers: info.array_layers,
-            samples: info.samples.as_raw(),
-        })?;
+        let external = find::<vk::ExternalMemoryImageCreateInfo>(info).map(|info| info.handle_types);
         let blocks_are_writable = info.flags.contains(vk::ImageCreateFlags::BLOCK_TEXEL_VIEW_COMPATIBLE)
             && info.usage.intersects(vk::ImageUsageFlags::STORAGE | vk::ImageUsageFlags::COLOR_ATTACHMENT);
-        let external = find::<vk::ExternalMemoryImageCreateInfo>(info).map(|info| info.handle_types);
-        Ok(Image { blocks_are_writable, external, ..image })
+        let (mut planes, mut end) = (Vec::new(), 0);
+        for (format, [across, down]) in plane_formats(info.format)? {
+            let plane = Image::new(ImageShape {
+                format,
+                extent: [info.extent.width.div_ceil(across), info.extent.height.div_ceil(down), info.extent.depth],
+                levels: info.mip_levels,
+                layers: info.array_layers,
+                samples: info.samples.as_raw(),
+            })?;
+            let offset = if info.flags.contains(vk::ImageCreateFlags::DISJOINT) { 0 } else { end };
+            end += plane.layout.size();
+            planes.push(Image { offset, external, blocks_are_writable, ..plane });
+        }
+        let first = planes.remove(0);
+        Ok(Image { chroma_planes: planes, ..first })
     }
 
-    fn needed_bytes(&self) -> u64 {
-        needed_bytes(self.layout.size() as u64, self.external)
+    /// The plane that a mask names, or else the first.
+    pub fn plane(&self, mask: vk::ImageAspectFlags) -> &Image {
+        plane_index(mask).and_then(|index| self.chroma_planes.get(index.checked_sub(1)?)).unwrap_or(self)
+    }
+
+    /// With the planes that follow it in its memory.
+    fn size(&self) -> usize {
+        let last = self.chroma_planes.last().filter(|plane| plane.offset > 0);
+        last.map_or(self.layout.size(), |last| last.offset + last.layout.size())
+    }
+
+    fn report_requirements(&self, plane: vk::ImageAspectFlags, out: &mut vk::MemoryRequirements2) {
+        let size = needed_bytes(self.plane(plane).size() as u64, self.external);
+        // SAFETY: the application vouches for the chain.
+        unsafe { report_requirements(size, IMAGE_ALIGNMENT as u64, out) }
     }
 
     pub fn bind(&mut self, memory: BufferRange) -> Result {
-        if memory.size < self.layout.size() {
+        if memory.size < self.size() {
             return Err(complain(vk::Result::ERROR_OUT_OF_DEVICE_MEMORY, "an image does not fit in its memory"));
         }
         self.base = Some(memory.base);
+        for plane in self.chroma_planes.iter_mut().filter(|plane| plane.offset > 0) {
+            plane.base = Some(memory.base.wrapping_add(plane.offset));
+        }
         Ok(())
     }
 
@@ -80,24 +116,27 @@ impl Image {
     }
 }
 
+enum ShaderView {
+    Plain(Box<View>),
+    Planar(Box<PlanarView>),
+}
+
 pub struct ImageView {
-    /// What shaders see.
-    pub view: Box<View>,
+    view: ShaderView,
     /// What render passes see, by aspect.
     surfaces: [Option<Surface>; 3],
 }
 
 impl ImageView {
     unsafe fn new(device: &Device, info: &vk::ImageViewCreateInfo) -> Result<ImageView> {
-        use Swizzle::*;
         use ViewKind::*;
-        let (image, range) = (info.image.get().texels(), info.subresource_range);
-        let vk::ComponentMapping { r, g, b, a } = info.components;
+        let (whole, range) = (info.image.get(), info.subresource_range);
+        let image = whole.plane(range.aspect_mask).texels();
         let desc = ViewDesc {
             kind: listed(&[D1, D2, D3, Cube, D1Array, D2Array, CubeArray], info.view_type.as_raw()),
-            format: format(info.format)?,
+            format: plane_formats(info.format)?[0].0,
             aspect: first_aspect(range.aspect_mask),
-            swizzle: [r, g, b, a].map(|swizzle| listed(&[Identity, Zero, One, R, G, B, A], swizzle.as_raw())),
+            swizzle: swizzle(info.components),
             first_level: range.base_mip_level,
             levels: range.level_count,
             first_layer: range.base_array_layer,
@@ -108,7 +147,28 @@ impl ImageView {
             let level = image.surface(aspect, desc.first_level).layers(desc.first_layer, desc.layers);
             surfaces[aspect as usize] = level.reinterpret(desc.format.plane(aspect));
         }
-        Ok(ImageView { view: Box::new(View::new(device.render.cpu(), &image, &desc)), surfaces })
+        let view = match planar_format(info.format).zip(find::<vk::SamplerYcbcrConversionInfo>(info)) {
+            Some((format, chained)) => {
+                let planes = Vec::from_iter([whole].into_iter().chain(&whole.chroma_planes).map(Image::texels));
+                ShaderView::Planar(PlanarView::new(
+                    device.render.cpu(),
+                    format,
+                    &planes,
+                    &desc,
+                    chained.conversion.get(),
+                ))
+            }
+            None => ShaderView::Plain(Box::new(View::new(device.render.cpu(), &image, &desc))),
+        };
+        Ok(ImageView { view, surfaces })
+    }
+
+    /// What shaders see.
+    pub fn view(&self) -> &View {
+        match &self.view {
+            ShaderView::Plain(view) => view,
+            ShaderView::Planar(planes) => planes.view(),
+        }
     }
 
     pub fn surface(&self, aspect: Aspect) -> Option<Surface> {
@@ -128,8 +188,13 @@ entry_points!(
         info: &vk::DeviceImageMemoryRequirements,
         out: &mut vk::MemoryRequirements2,
     ) {
-        let size = Image::from_info(&*info.p_create_info).map_or(u64::MAX, |image| image.needed_bytes());
-        report_requirements(size, IMAGE_ALIGNMENT as u64, out);
+        match Image::from_info(&*info.p_create_info) {
+            Ok(image) => {
+                let disjoint = (*info.p_create_info).flags.contains(vk::ImageCreateFlags::DISJOINT);
+                image.report_requirements(if disjoint { info.plane_aspect } else { Default::default() }, out);
+            }
+            Err(_) => report_requirements(u64::MAX, IMAGE_ALIGNMENT as u64, out),
+        }
     }
 
     fn vkGetImageMemoryRequirements2(
@@ -137,7 +202,8 @@ entry_points!(
         info: &vk::ImageMemoryRequirementsInfo2,
         out: &mut vk::MemoryRequirements2,
     ) {
-        report_requirements(info.image.get().needed_bytes(), IMAGE_ALIGNMENT as u64, out);
+        let plane = find::<vk::ImagePlaneMemoryRequirementsInfo>(info).map(|plane| plane.plane_aspect);
+        info.image.get().report_requirements(plane.unwrap_or_default(), out);
     }
 
     fn vkGetImageMemoryRequirements(device: &Device, image: vk::Image, out: &mut vk::MemoryRequirements) {
@@ -160,7 +226,12 @@ entry_points!(
 
     fn vkBindImageMemory2(_device: &Device, count: u32, infos: *const vk::BindImageMemoryInfo) -> Result {
         bind_each(array(count, infos), |info| {
-            info.image.get_mut().bind(match find::<vk::BindImageMemorySwapchainInfoKHR>(info) {
+            let plane = find::<vk::BindImagePlaneMemoryInfo>(info).and_then(|plane| plane_index(plane.plane_aspect));
+            let image = match plane {
+                Some(index @ 1..) => &mut info.image.get_mut().chroma_planes[index - 1],
+                _ => info.image.get_mut(),
+            };
+            image.bind(match find::<vk::BindImageMemorySwapchainInfoKHR>(info) {
                 Some(chained) => chained.swapchain.get().memory(chained.image_index),
                 None => info.memory.get().room(info.memory_offset),
             })
@@ -178,10 +249,11 @@ entry_points!(
         out: &mut vk::SubresourceLayout2KHR,
     ) {
         let part = part.image_subresource;
+        let image = image.plane(part.aspect_mask);
         let (aspect, shape) = (first_aspect(part.aspect_mask), image.layout.shape());
         let level = image.layout.level(aspect, part.mip_level);
         out.subresource_layout = vk::SubresourceLayout {
-            offset: (level.offset + level.slice_pitch * part.array_layer as usize) as u64,
+            offset: (image.offset + level.offset + level.slice_pitch * part.array_layer as usize) as u64,
             size: (level.size / shape.layers as usize) as u64,
             row_pitch: level.row_pitch as u64,
             array_pitch: level.slice_pitch as u64,

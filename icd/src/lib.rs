@@ -91,6 +91,7 @@ objects! {
     PipelineLayout => descriptor::PipelineLayout,
     RenderPass => std::sync::Arc<render_pass::RenderPass>,
     Sampler => std::sync::Arc<cranepipe_texel::Sampler>,
+    SamplerYcbcrConversion => cranepipe_texel::Conversion,
     Semaphore => sync::Semaphore,
     ShaderModule => std::sync::Arc<cranepipe_render::Module>,
     SurfaceKHR => wsi::Surface,

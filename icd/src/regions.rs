@@ -50,6 +50,8 @@ pub trait Copier {
         region: &vk::ImageCopy2,
         transfer: fn(Surface, Surface) -> Transfer,
     ) {
+        let source = source.plane(region.src_subresource.aspect_mask);
+        let destination = destination.plane(region.dst_subresource.aspect_mask);
         let pairs =
             aspects(region.src_subresource.aspect_mask).each().zip(aspects(region.dst_subresource.aspect_mask).each());
         for (from, to) in pairs {
@@ -65,6 +67,7 @@ pub trait Copier {
     }
 
     fn copy_texels(&mut self, memory: BufferRange, image: &Image, region: &vk::BufferImageCopy2, to_image: bool) {
+        let image = image.plane(region.image_subresource.aspect_mask);
         let aspect = first_aspect(region.image_subresource.aspect_mask);
         let texels = part(image, &region.image_subresource, aspect, region.image_offset, extent(region.image_extent));
         let memory = memory.slice(region.buffer_offset, vk::WHOLE_SIZE);

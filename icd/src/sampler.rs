@@ -3,7 +3,9 @@
 use std::sync::Arc;
 
 use ash::vk;
-use cranepipe_texel::{AddressMode, CompareOp, Filter, Reduction, Sampler, SamplerDesc};
+use cranepipe_texel::{
+    AddressMode, ColorModel, CompareOp, Conversion, Filter, Reduction, Sampler, SamplerDesc, Swizzle,
+};
 
 use crate::device::Device;
 use crate::ffi::{Allocator, Out, Owned, Result, entry_points, find, listed};
@@ -15,6 +17,11 @@ pub fn filter(value: i32) -> Filter {
 pub fn compare_op(op: vk::CompareOp) -> CompareOp {
     use CompareOp::*;
     listed(&[Never, Less, Equal, LessOrEqual, Greater, NotEqual, GreaterOrEqual, Always], op.as_raw())
+}
+
+pub fn swizzle(vk::ComponentMapping { r, g, b, a }: vk::ComponentMapping) -> [Swizzle; 4] {
+    use Swizzle::*;
+    [r, g, b, a].map(|swizzle| listed(&[Identity, Zero, One, R, G, B, A], swizzle.as_raw()))
 }
 
 unsafe fn border(info: &vk::SamplerCreateInfo) -> [u32; 4] {
@@ -57,10 +64,27 @@ entry_points!(
 
     fn vkDestroySampler(_device: &Device, _sampler: Option<Owned<Arc<Sampler>>>, _allocator: Allocator) {}
 
-    /// The entry points are core, but the `samplerYcbcrConversion` feature is not offered.
-    fn vkCreateSamplerYcbcrConversion(_device: &Device) -> Result {
-        Err(vk::Result::ERROR_FEATURE_NOT_PRESENT)
+    /// Views do the conversion, and chroma takes the sampler's filter.
+    fn vkCreateSamplerYcbcrConversion(
+        _device: &Device,
+        info: &vk::SamplerYcbcrConversionCreateInfo,
+        _allocator: Allocator,
+        out: Out<Conversion>,
+    ) -> Result {
+        use ColorModel::*;
+        out.put(Ok(Conversion {
+            model: listed(&[Rgb, Ycbcr, Bt709, Bt601, Bt2020], info.ycbcr_model.as_raw()),
+            narrow_range: info.ycbcr_range == vk::SamplerYcbcrRange::ITU_NARROW,
+            swizzle: swizzle(info.components),
+            cosited: [info.x_chroma_offset, info.y_chroma_offset]
+                .map(|place| place == vk::ChromaLocation::COSITED_EVEN),
+        }))
     }
 
-    fn vkDestroySamplerYcbcrConversion(_device: &Device) {}
+    fn vkDestroySamplerYcbcrConversion(
+        _device: &Device,
+        _conversion: Option<Owned<Conversion>>,
+        _allocator: Allocator,
+    ) {
+    }
 );

@@ -20,3 +20,4 @@ mod stages;
 mod synchronization;
 mod textures;
 mod transfers;
+mod ycbcr;

@@ -18,6 +18,7 @@ pub mod simd;
 mod transfer;
 mod vertex;
 mod view;
+mod ycbcr;
 
 pub use codec::{decode, decode_channel, decode_lanes, decode_one, encode, encode_lanes, encode_one};
 pub use cpu::Cpu;
@@ -33,3 +34,4 @@ pub use simd::{LANES, Lanes};
 pub use transfer::{Resolve, Transfer};
 pub use vertex::fetch_vertices;
 pub use view::{NULL_VIEW, Routine, Swizzle, View, ViewDesc, ViewKind};
+pub use ycbcr::{ColorModel, Conversion, PlanarFormat, PlanarView};

@@ -70,7 +70,8 @@ impl DescriptorSet {
                 ty => {
                     let info = element.cast::<vk::DescriptorImageInfo>().read_unaligned();
                     if ty != Type::SAMPLER {
-                        self.render.write_view(index, info.image_view.optional().map_or(&NULL_VIEW, |view| &view.view));
+                        self.render
+                            .write_view(index, info.image_view.optional().map_or(&NULL_VIEW, |view| view.view()));
                     }
                     if matches!(ty, Type::SAMPLER | Type::COMBINED_IMAGE_SAMPLER)
                         && self.layout.immutable_sampler(index).is_none()

@@ -78,6 +78,7 @@ features! {
         variable_pointers,
         multiview_geometry_shader,
         multiview_tessellation_shader,
+        sampler_ycbcr_conversion,
         shader_draw_parameters,
     } => [
         PhysicalDevice16BitStorageFeatures from storage_buffer16_bit_access,
@@ -274,6 +275,8 @@ features! {
         vertex_attribute_instance_rate_zero_divisor,
     }
     PhysicalDeviceVertexInputDynamicStateFeaturesEXT { vertex_input_dynamic_state }
+    PhysicalDeviceYcbcr2Plane444FormatsFeaturesEXT { ycbcr2plane444_formats }
+    PhysicalDeviceYcbcrImageArraysFeaturesEXT { ycbcr_image_arrays }
 }
 
 /// The Vulkan 1.0 features that a device asks for.

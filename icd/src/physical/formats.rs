@@ -1,7 +1,7 @@
 //! What formats and images can be used for. It all follows from the one format table.
 
 use ash::vk::{self, FormatFeatureFlags2 as Feature, ImageUsageFlags as Usage};
-use cranepipe_texel::{Aspects, Capabilities as Can, Format, MAX_IMAGE_BYTES};
+use cranepipe_texel::{Aspects, Capabilities as Can, Format, MAX_IMAGE_BYTES, PlanarFormat};
 
 use super::PhysicalDevice;
 use super::properties::{MAX_CUBE_EXTENT, MAX_IMAGE_EXTENT, MAX_IMAGE_EXTENT_3D, MAX_IMAGE_LAYERS, SAMPLE_COUNTS};
@@ -14,6 +14,15 @@ pub fn format(format: vk::Format) -> Result<Format> {
     Format::from_raw(format.as_raw() as u32).ok_or(NOT_SUPPORTED)
 }
 
+pub fn planar_format(format: vk::Format) -> Option<PlanarFormat> {
+    PlanarFormat::from_raw(format.as_raw() as u32)
+}
+
+/// For each plane of luma or chroma, or else for the one of a plain format: its format, and what divides its size.
+pub fn plane_formats(raw: vk::Format) -> Result<Vec<(Format, [u32; 2])>> {
+    planar_format(raw).map_or_else(|| Ok(vec![(format(raw)?, [1, 1])]), |format| Ok(format.planes().collect()))
+}
+
 fn features(format: vk::Format, rules: &[(Can, Feature)]) -> Feature {
     let can = self::format(format).map_or(Can::empty(), |format| format.info().capabilities());
     rules.iter().filter(|rule| can.contains(rule.0)).fold(Feature::empty(), |all, rule| all | rule.1)
@@ -24,6 +33,12 @@ fn without_format() -> Feature {
 }
 
 fn image_features(format: vk::Format, tiling: vk::ImageTiling) -> Feature {
+    let transfers = Feature::TRANSFER_SRC | Feature::TRANSFER_DST | Feature::HOST_IMAGE_TRANSFER_EXT;
+    if planar_format(format).is_some() {
+        let filters = Feature::SAMPLED_IMAGE_FILTER_LINEAR | Feature::SAMPLED_IMAGE_YCBCR_CONVERSION_LINEAR_FILTER;
+        let places = Feature::MIDPOINT_CHROMA_SAMPLES | Feature::COSITED_CHROMA_SAMPLES;
+        return Feature::SAMPLED_IMAGE | Feature::DISJOINT | transfers | filters | places;
+    }
     let Ok(info) = self::format(format).map(Format::info) else { return Feature::empty() };
     if tiling == vk::ImageTiling::LINEAR && (info.aspects != Aspects::COLOR || info.is_compressed()) {
         return Feature::empty();
@@ -32,7 +47,6 @@ fn image_features(format: vk::Format, tiling: vk::ImageTiling) -> Feature {
         true => Feature::SAMPLED_IMAGE_DEPTH_COMPARISON,
         false => Feature::empty(),
     };
-    let transfers = Feature::TRANSFER_SRC | Feature::TRANSFER_DST | Feature::HOST_IMAGE_TRANSFER_EXT;
     let sampled = Feature::SAMPLED_IMAGE | transfers | Feature::BLIT_SRC | compare;
     let rules = [
         (Can::SAMPLED, sampled),
@@ -89,15 +103,19 @@ unsafe fn handle_type(info: &vk::PhysicalDeviceImageFormatInfo2) -> vk::External
 
 unsafe fn image_properties(info: &vk::PhysicalDeviceImageFormatInfo2) -> Result<vk::ImageFormatProperties> {
     use vk::ImageCreateFlags as Flags;
-    let (format, features) = (format(info.format)?, image_features(info.format, info.tiling));
-    let allowed =
-        if info.flags.contains(Flags::EXTENDED_USAGE) { extended_usages(format, info) } else { usages(features) };
+    let (planes, features) = (plane_formats(info.format)?, image_features(info.format, info.tiling));
+    let (format, planar) = (planes[0].0, planes.len() > 1);
+    let allowed = match info.flags.contains(Flags::EXTENDED_USAGE) {
+        true => planes.iter().fold(Usage::empty(), |all, plane| all | extended_usages(plane.0, info)),
+        false => usages(features),
+    };
     let stencil = find::<vk::ImageStencilUsageCreateInfo>(info).map_or(info.usage, |stencil| stencil.stencil_usage);
     let unsupported = Flags::SPARSE_BINDING | Flags::SPARSE_RESIDENCY | Flags::SPARSE_ALIASED | Flags::PROTECTED;
     if features.is_empty()
         || !allowed.contains(info.usage | stencil)
         || info.flags.intersects(unsupported)
         || !HOST_MEMORY.contains(handle_type(info))
+        || (planar && (info.ty != vk::ImageType::TYPE_2D || info.flags.contains(Flags::CUBE_COMPATIBLE)))
         || (format.info().is_compressed() && info.ty == vk::ImageType::TYPE_1D)
         || (format.info().aspects != Aspects::COLOR && info.ty == vk::ImageType::TYPE_3D)
     {
@@ -117,7 +135,7 @@ unsafe fn image_properties(info: &vk::PhysicalDeviceImageFormatInfo2) -> Result<
         && features.intersects(Feature::COLOR_ATTACHMENT | Feature::DEPTH_STENCIL_ATTACHMENT);
     Ok(vk::ImageFormatProperties {
         max_extent: vk::Extent3D { width, height, depth },
-        max_mip_levels: width.ilog2() + 1,
+        max_mip_levels: if planar { 1 } else { width.ilog2() + 1 },
         max_array_layers: layers,
         sample_counts: if multisampled { SAMPLE_COUNTS } else { vk::SampleCountFlags::TYPE_1 },
         max_resource_size: MAX_IMAGE_BYTES as u64,
@@ -158,6 +176,9 @@ entry_points!(
         out.image_format_properties = properties.unwrap_or_default();
         if let Some(external) = find_mut::<vk::ExternalImageFormatProperties>(out) {
             external.external_memory_properties = external_properties(handle_type(info));
+        }
+        if let Some(conversion) = find_mut::<vk::SamplerYcbcrConversionImageFormatProperties>(out) {
+            conversion.combined_image_sampler_descriptor_count = 1;
         }
         if let Some(copies) = find_mut::<vk::HostImageCopyDevicePerformanceQueryEXT>(out) {
             *copies = copies.optimal_device_access(true).identical_memory_layout(true);

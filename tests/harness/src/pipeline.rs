@@ -154,13 +154,20 @@ impl Gpu {
         let info = vk::DescriptorSetLayoutCreateInfo::default().bindings(&bindings);
         let layout = self
             .keep(unsafe { device.create_descriptor_set_layout(&info, None) }, Device::destroy_descriptor_set_layout);
-        let info = vk::DescriptorPoolCreateInfo::default().max_sets(1).pool_sizes(&sizes);
+        let Set { raw, .. } = self.empty_set(layout, &sizes);
+        writes.iter_mut().for_each(|write| write.dst_set = raw);
+        unsafe { device.update_descriptor_sets(&writes, &[]) };
+        Set { raw, layout }
+    }
+
+    /// A set in a pool of its own.
+    pub fn empty_set(&self, layout: vk::DescriptorSetLayout, sizes: &[vk::DescriptorPoolSize]) -> Set {
+        let device = &self.device;
+        let info = vk::DescriptorPoolCreateInfo::default().max_sets(1).pool_sizes(sizes);
         let pool = self.keep(unsafe { device.create_descriptor_pool(&info, None) }, Device::destroy_descriptor_pool);
         let info =
             vk::DescriptorSetAllocateInfo::default().descriptor_pool(pool).set_layouts(std::slice::from_ref(&layout));
         let raw = unsafe { device.allocate_descriptor_sets(&info) }.unwrap()[0];
-        writes.iter_mut().for_each(|write| write.dst_set = raw);
-        unsafe { device.update_descriptor_sets(&writes, &[]) };
         Set { raw, layout }
     }
 
