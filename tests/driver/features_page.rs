@@ -19,8 +19,8 @@ fn fields(structure: &dyn Debug) -> Vec<(String, String)> {
     pairs.map(|(name, value)| (camel(name), value.trim_matches(['[', ']', ' ']).replace(" | ", ", "))).collect()
 }
 
-fn list(names: impl IntoIterator<Item = String>) -> String {
-    Vec::from_iter(names.into_iter().map(|name| format!("`{name}`"))).join(", ")
+fn list(names: impl IntoIterator<Item = String>, separator: &str) -> String {
+    Vec::from_iter(names.into_iter().map(|name| format!("`{name}`"))).join(separator)
 }
 
 #[test]
@@ -48,13 +48,17 @@ fn the_page_of_features_is_current() {
     for (minor, features) in
         [&gpu.features() as &dyn Debug, &versions.0, &versions.1, &versions.2].into_iter().enumerate()
     {
-        let having =
-            |wanted: &str| list(fields(features).into_iter().filter(|field| field.1 == wanted).map(|field| field.0));
+        let having = |wanted: &str| {
+            list(fields(features).into_iter().filter(|field| field.1 == wanted).map(|field| field.0), ", ")
+        };
         page += &format!("| 1.{minor} | {} | {} |\n", having("1"), having("0"));
     }
 
     let names = |extensions: Vec<vk::ExtensionProperties>| {
-        list(extensions.iter().map(|extension| extension.extension_name_as_c_str().unwrap().to_string_lossy().into()))
+        list(
+            extensions.iter().map(|extension| extension.extension_name_as_c_str().unwrap().to_string_lossy().into()),
+            ",\n",
+        )
     };
     // The loader adds instance extensions of its own, so this asks the library.
     let library = unsafe { libloading::Library::new(library()) }.unwrap();
