@@ -3,6 +3,7 @@
 use std::process::Command;
 
 use cranepipe_frontend::{Module, Options};
+use cranepipe_render::{Device, OnMiss, PipelineCache, PipelineLayout, Settings, ShaderDesc};
 use fastrand::Rng;
 use walkdir::WalkDir;
 
@@ -71,4 +72,27 @@ fn damaged_modules_are_refused_with_their_cause_or_compile() {
     println!("{compiled} of the seeds {seeds:?} compiled");
     assert!(failures.is_empty(), "{}", failures.join("\n"));
     assert!(compiled > seeds.count() / 20);
+}
+
+#[test]
+fn damaged_pipeline_caches_are_ignored() {
+    let (cache, module) =
+        (PipelineCache::default(), Module::parse(include_bytes!("../../examples/shaders/scale.comp.spv")).unwrap());
+    let shader = ShaderDesc { module: &module, entry: None, specialization: &[] };
+    let layout = PipelineLayout::reflected(&[]).unwrap();
+    cache.compute(&Device::new(Settings::default()), &layout, shader, OnMiss::Compile).unwrap();
+    // SAFETY: no pipeline is taken from the cache.
+    let reread = |bytes: &[u8]| unsafe { PipelineCache::from_bytes(bytes) }.to_bytes();
+    let (whole, empty) = (cache.to_bytes(), PipelineCache::default().to_bytes());
+    assert!(reread(&whole) == whole && whole != empty);
+    for seed in cranepipe_reference::seeds(3000) {
+        let (mut damaged, mut random) = (whole.clone(), Rng::with_seed(seed));
+        let at = random.usize(..whole.len());
+        match random.u8(..3) {
+            0 => damaged.truncate(at),
+            1 => damaged.insert(at, random.u8(..)),
+            _ => damaged[at] ^= random.u8(1..),
+        }
+        assert!(reread(&damaged) == empty, "seed {seed}");
+    }
 }

@@ -62,6 +62,7 @@ impl Machine {
 fn ports(shader: &Shader, mode: Mode) -> Vec<(Pointer, Port)> {
     fn walk(shader: &Shader, pointer: Pointer, next: &mut Option<Interface>, found: &mut Vec<(Pointer, Port)>) {
         let Pointee::Data(ty) = pointer.pointee else { return };
+        let first = *next;
         for (index, part) in pointer.parts(shader).into_iter().enumerate() {
             match (&shader.types[ty], next.as_mut().map(|interface| &mut interface.port)) {
                 (DataType::Numeric { .. }, Some(port)) => {
@@ -75,10 +76,10 @@ fn ports(shader: &Shader, mode: Mode) -> Vec<(Pointer, Port)> {
                 _ => walk(shader, part, next, found),
             }
         }
-        if let (DataType::Numeric { ty, .. }, Some(Interface { port: Port::Location { location, component }, .. })) =
-            (&shader.types[ty], next)
+        if let (DataType::Numeric { .. }, Some(first @ Interface { port: Port::Location { .. }, .. })) =
+            (&shader.types[ty], first)
         {
-            (*location, *component) = (*location + 1, *component - ty.components);
+            *next = Some(Interface { port: first.port.advanced(4), ..first });
         }
     }
     let mut found = Vec::new();

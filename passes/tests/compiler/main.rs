@@ -4,6 +4,7 @@ mod arithmetic;
 mod dependencies;
 mod generated;
 mod glsl;
+mod mutation;
 mod sampler_loops;
 mod scaling;
 mod text;
