@@ -365,3 +365,58 @@ fn geometry_shaders_choose_layers_and_restart_strips() {
         if covers(1.0, 3.0) { RED } else { only(covers(9.0, 15.0), BLUE) }
     });
 }
+
+#[test]
+fn each_primitive_goes_to_its_viewport() {
+    let gpu = gpu();
+    let mut canvas = Canvas::new(&gpu);
+    canvas.fragment = fragment_shader("", "result = vec4(color.rgb, gl_ViewportIndex);");
+    let geometry = glsl(
+        "geom",
+        "layout(triangles, invocations = 3) in; layout(triangle_strip, max_vertices = 3) out;
+        layout(location = 0) in vec4 tint[]; layout(location = 0) out vec4 color;
+        void main() {
+            for (int i = 0; i < 3; i++) {
+                gl_Position = gl_in[i].gl_Position;
+                gl_ViewportIndex = 2 - gl_InvocationID;
+                color = tint[i];
+                EmitVertex();
+            }
+        }",
+    );
+    let state = Graphics { other_stages: &[(Stage::GEOMETRY, &geometry)], ..canvas.state() };
+    let counts = vk::PipelineViewportStateCreateInfo::default().viewport_count(3).scissor_count(3);
+    let pipeline =
+        gpu.graphics_by(&canvas.pass, &state, |info| gpu.create_graphics(state.cache, info.viewport_state(&counts)));
+    // The second rectangle needs clipping.
+    let vertices = gpu.buffer(&[everywhere(0.0, RED), rectangle([-1e6, 8.0, 1e6, 1e6], 0.0, GREEN)]);
+    // The viewports are apart, and then they overlap.
+    for step in [4.0, 2.0] {
+        let lefts = [0.0, step, 2.0 * step];
+        gpu.run(|c| {
+            c.render(&canvas.pass, || unsafe {
+                c.bind(&pipeline, &[]);
+                c.bind_vertices(0, vertices);
+                c.device.cmd_set_viewport(
+                    c.raw,
+                    0,
+                    &lefts.map(|x| vk::Viewport::default().x(x).width(4.0).height(8.0)),
+                );
+                c.device.cmd_set_scissor(c.raw, 0, &[canvas.pass.area; 3]);
+                c.draw(6, 1);
+                c.device.cmd_draw(c.raw, 6, 1, 6, 0);
+            })
+        });
+        let pixels = gpu.download::<Color>(&canvas.target, 0);
+        for x in 0..4 + 2 * step as usize {
+            let own = Vec::from_iter((0..3).filter(|&index| (0.0..4.0).contains(&(x as f32 - lefts[index]))));
+            for (y, [red, green, ..]) in [(1, RED), (6, GREEN), (9, BLANK)] {
+                let pixel = pixels[y * SIZE as usize + x];
+                assert!(
+                    pixel[..2] == [red, green] && (y == 9 || own.contains(&(pixel[3] as usize))),
+                    "({x}, {y}) is {pixel:?}"
+                );
+            }
+        }
+    }
+}

@@ -1,6 +1,8 @@
 //! Takes primitives one at a time: routes them to their layer and viewport, and clips the few that reach past the guard
 //! band, the depth range or a clip distance.
 
+use std::borrow::Cow;
+
 use cranepipe_ir::{Interpolation, PrimitiveClass as Class};
 use cranepipe_texel::simd::*;
 use cranepipe_texel::{dispatch, each};
@@ -8,7 +10,7 @@ use smallvec::SmallVec;
 
 use super::Work;
 use super::assemble::Primitive;
-use super::vertices::{EXTRA_ROW, OUTSIDE_ROW, POSITION_ROW, record, records};
+use super::vertices::{EXTRA_ROW, OUTSIDE_ROW, POSITION_ROW, Positions, record, records};
 use super::viewport::{ViewportTransform, snap};
 use crate::pass::setup::Setup;
 
@@ -93,6 +95,8 @@ type Polygon = SmallVec<[Corner; 12]>;
 /// What goes from one primitive to the next.
 struct Context {
     viewport: usize,
+    /// All the vertices of the primitive were projected into that viewport, and tested against its sides.
+    projected: bool,
     size_row: Option<usize>,
     /// The length in pixels of the strip so far.
     stippled: f32,
@@ -108,13 +112,28 @@ impl Work<'_> {
         let (setup, rows) = (self.setup, &self.setup.pipeline.last_stage().rows);
         let (layer_row, viewport_row) =
             (self.kept_row(rows.layer).filter(|_| self.target.view_mask == 0), self.kept_row(rows.viewport));
-        let mut context = Context { viewport: 0, size_row: self.kept_row(rows.point_size), stippled: 0.0 };
-        for &Primitive { slots, id } in primitives {
+        let viewport_row = viewport_row.filter(|_| setup.viewports.len() > 1);
+        let viewport_of = |positions: &Positions, slot| {
+            viewport_row.map_or(0, |row| (positions.word(slot, row) as usize).min(setup.viewports.len() - 1))
+        };
+        let provoking_corner = if setup.class == Class::Triangles { 0 } else { 2 };
+        let mut primitives = Cow::Borrowed(primitives);
+        if let Some(row) = viewport_row {
+            self.project_into_own_viewports(row);
+            if self.viewports_are_apart() {
+                primitives.to_mut().sort_by_cached_key(|primitive| {
+                    viewport_of(&self.scratch.positions, primitive.slots[provoking_corner]) as u8
+                });
+            }
+        }
+        let mut context =
+            Context { viewport: 0, projected: true, size_row: self.kept_row(rows.point_size), stippled: 0.0 };
+        for &Primitive { slots, id } in primitives.iter() {
             let positions = &self.scratch.positions;
-            let provoking = slots[if setup.class == Class::Triangles { 0 } else { 2 }];
+            let provoking = slots[provoking_corner];
             let layer = layer_row.map_or(self.queued.values.view_index, |row| positions.word(provoking, row));
-            let viewport =
-                viewport_row.map_or(0, |row| (positions.word(provoking, row) as usize).min(setup.viewports.len() - 1));
+            let viewport = viewport_of(positions, provoking);
+            context.projected = slots.iter().all(|&slot| viewport_of(positions, slot) == viewport);
             let outside = slots.map(|slot| positions.word(slot, OUTSIDE_ROW));
             if !self.target.has_layer(layer) || (outside[0] & outside[1] & outside[2]) >> CULL_DISTANCES != 0 {
                 continue;
@@ -144,12 +163,43 @@ impl Work<'_> {
         self.set_up_waiting(context.viewport, false);
     }
 
+    /// Whether no pixel is in two viewports, so that the order of primitives only matters within each.
+    fn viewports_are_apart(&self) -> bool {
+        let (viewports, shape) = (&self.setup.viewports, self.setup.shape);
+        let pixels =
+            |index: usize| if shape == Class::Points { viewports[index].scissor } else { viewports[index].inside };
+        (0..viewports.len()).all(|first| (0..first).all(|second| pixels(first).intersect(pixels(second)).is_empty()))
+    }
+
+    /// All vertices start out in the first viewport. This moves those whose `row` names another.
+    fn project_into_own_viewports(&mut self, row: usize) {
+        let (setup, Positions { clip, screen, stride, slots, .. }) = (self.setup, &mut self.scratch.positions);
+        let batches =
+            clip.chunks_exact_mut(*stride).zip(screen.as_chunks_mut::<4>().0).take((*slots as usize).div_ceil(LANES));
+        dispatch!(self.cpu, simd => for (kept, records) in batches {
+            let indices = kept[row].uints(simd).min(setup.viewports.len() as u32 - 1);
+            let position = each!(axis in 4 => kept[POSITION_ROW + axis].floats(simd));
+            let (mut words, mut outside) = (transpose_quads(each!(corner in 4 => records[corner].uints(simd))), kept[OUTSIDE_ROW].uints(simd));
+            let mut left = !indices.simd_eq(0).to_bitmask() as u32;
+            while let Some(lane) = active_lanes(left).next() {
+                let (index, own) = (indices[lane] as usize, indices.simd_eq(indices[lane]));
+                let [x, y, z, _] = setup.viewports[index].project(position);
+                let moved: [u32x16<_>; 3] = [snap(x).bitcast(), snap(y).bitcast(), z.bitcast()];
+                let _ = each!(word in 3 => words[word] = own.select(moved[word], words[word]));
+                outside = own.select((outside & !SIDES) | (Frustum::new(setup, index).outside(position) & SIDES), outside);
+                left &= !own.to_bitmask() as u32;
+            }
+            kept[OUTSIDE_ROW].store(outside);
+            let words = transpose_quads(words);
+            let _ = each!(corner in 4 => records[corner].store(words[corner]));
+        })
+    }
+
     /// Adds the triangles for what is left of a primitive in the shape that it is drawn as.
     #[inline(always)]
     fn clip_one(&mut self, primitive: Primitive, [a, b, c]: [u32; 3], context: &mut Context) {
         let (shape, Primitive { slots, id }) = (self.setup.shape, primitive);
-        // The vertices were projected into the first viewport, and tested against its sides.
-        let other_sides = if context.viewport == 0 { 0 } else { SIDES };
+        let other_sides = if context.projected { 0 } else { SIDES };
         let (all, any) = (a & b & c & !other_sides & CLIPPING, (a | b | c | other_sides) & CLIPPING);
         if all != 0 || any & NOT_A_NUMBER != 0 {
             return;
@@ -163,7 +213,7 @@ impl Work<'_> {
         {
             &slots[..shape as usize]
         } else {
-            clipped = self.clip_and_add(primitive, provoking, any, context.viewport);
+            clipped = self.clip_and_add(primitive, provoking, any, context);
             &clipped
         };
         match (shape, corners) {
@@ -187,13 +237,13 @@ impl Work<'_> {
         primitive: Primitive,
         provoking: u32,
         planes: u32,
-        viewport: usize,
+        &Context { viewport, projected, .. }: &Context,
     ) -> SmallVec<[u32; 12]> {
         let setup = self.setup;
         let polygon = self.clip(primitive, setup.shape, &Frustum::new(setup, viewport), planes);
         let slot = |(index, corner): (usize, &Corner)| {
             // The first corner has the flat values for all that is made of them.
-            let reusable = |&slot: &u32| viewport == 0 && (index > 0 || slot == provoking);
+            let reusable = |&slot: &u32| projected && (index > 0 || slot == provoking);
             corner
                 .slot
                 .filter(reusable)

@@ -56,7 +56,7 @@ impl Pass<'_> {
                 written.min(before.buffers[index].size.saturating_sub(before.filled[index]) / (corners * layout.stride))
             });
             let words = 4 * setup.pipeline.last_stage().rows.passed.len();
-            for (index, layout) in layouts.filter(|_| written > 0) {
+            for (index, layout) in layouts.filter(|_| written > 0 && words > 0) {
                 let vertices = &chunk.captured.words[run.first_word..][..written * corners * words];
                 let place = before.buffers[index]
                     .slice(before.filled[index] as u64, (written * corners * layout.stride) as u64);

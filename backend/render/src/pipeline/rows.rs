@@ -294,17 +294,19 @@ pub struct FragmentRows {
 }
 
 impl FragmentRows {
-    /// With `after_geometry`, the primitive's id is whatever that shader wrote.
+    /// With `after_geometry`, the primitive's id, layer and viewport are whatever that shader wrote.
     pub fn new(shader: &mut Shader, after_geometry: bool) -> FragmentRows {
         use Builtin::*;
         let info = ShaderInfo::gather(shader);
         let mut rows = FragmentRows::default();
         let is_varying = |input: &Input| {
             matches!(input.0, Port::Location { .. } | Port::Builtin(ClipDistance | CullDistance, _))
-                || (after_geometry && input.0 == Port::Builtin(PrimitiveId, 0))
+                || (after_geometry && matches!(input.0, Port::Builtin(PrimitiveId | Layer | ViewportIndex, _)))
         };
         let qualified = |input: Input| match input {
-            (port @ Port::Builtin(PrimitiveId, _), _, sampling) => (port, Interpolation::Flat, sampling),
+            (port @ Port::Builtin(PrimitiveId | Layer | ViewportIndex, _), _, sampling) => {
+                (port, Interpolation::Flat, sampling)
+            }
             _ => input,
         };
         let (mut varyings, builtins): (Vec<Input>, Vec<Input>) =
