@@ -2,6 +2,7 @@
 
 import argparse
 import sys
+from pathlib import Path
 
 import browser
 import language_model
@@ -41,13 +42,15 @@ def main() -> int:
     parser.add_argument("names", nargs="*", help=f"some of: {', '.join(client.name for client in CLIENTS)}")
     parser.add_argument("--quick", action="store_true", help="only those that install and run in seconds")
     parser.add_argument("--drivers", default="cranepipe", help=f"some of {','.join(KNOWN_DRIVERS)}")
+    parser.add_argument("--library", type=Path, help="a build of cranepipe, instead of a new release build")
     arguments = parser.parse_args()
     names = arguments.drivers.split(",")
     unknown = (set(arguments.names) - {client.name for client in CLIENTS}) | (set(names) - set(KNOWN_DRIVERS))
     if unknown:
         parser.error(f"unknown: {', '.join(sorted(unknown))}")
     chosen = [client for client in CLIENTS if client.name in arguments.names] or CLIENTS
-    drivers = {name: Driver.find(name) for name in names}
+    drivers = {"cranepipe": Driver.of_library(arguments.library)} if arguments.library else {}
+    drivers |= {name: Driver.find(name) for name in names if name not in drivers}
     print(f"| seconds | {' | '.join(names)} | |\n|---|{'---:|' * len(names)}---|", flush=True)
     with x_server():
         passed = [try_client(client, names, drivers) for client in chosen if client.quick or not arguments.quick]

@@ -41,7 +41,7 @@ def piglit_sample() -> list[tuple[str, list[str]]]:
     for profile in ("quick_gl", "quick_shader"):
         tests = ElementTree.fromstring(gzip.decompress((PIGLIT / f"tests/{profile}.xml.gz").read_bytes()))
         for test in random.Random(seed).sample(list(tests), count):
-            options = {option.attrib["name"]: option.attrib["value"] for option in test}
+            options = {option.attrib["name"]: option.attrib["value"] for option in test.iter("option")}
             program, *arguments = ast.literal_eval(options["command"])
             arguments = [
                 str(PIGLIT / word) if word.startswith(("tests/", "generated_tests/")) else word for word in arguments

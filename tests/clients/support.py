@@ -60,11 +60,15 @@ class Driver:
             return Driver(name, Path(os.environ[variable]))
         if name == "cranepipe":
             subprocess.run(["cargo", "build", "--release", "--workspace"], cwd=ROOT, check=True)
-            icd = {"library_path": str(ROOT / "target/release/libvulkan_cranepipe.so"), "api_version": "1.3.0"}
-            (WORK / "cranepipe.json").write_text(json.dumps({"file_format_version": "1.0.0", "ICD": icd}))
-            return Driver(name, WORK / "cranepipe.json")
+            return Driver.of_library(ROOT / "target/release/libvulkan_cranepipe.so")
         found = [path for path in map(Path, KNOWN_DRIVERS[name][1]) if path.exists()]
         return Driver(name, found[0]) if found else sys.exit(f"{name} is not installed: set {variable} to its manifest")
+
+    @staticmethod
+    def of_library(library: Path) -> "Driver":
+        icd = {"library_path": str(library.resolve(strict=True)), "api_version": "1.3.0"}
+        (WORK / "cranepipe.json").write_text(json.dumps({"file_format_version": "1.0.0", "ICD": icd}))
+        return Driver("cranepipe", WORK / "cranepipe.json")
 
     def environment(self) -> dict[str, str]:
         # A driver from another distribution brings newer versions of libraries that the program may load first.
