@@ -12,6 +12,7 @@ mod address;
 mod commands;
 mod descriptor;
 mod device;
+mod external;
 mod ffi;
 mod host_copy;
 mod image;

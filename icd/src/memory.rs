@@ -8,6 +8,7 @@ use cranepipe_texel::{PADDING, View};
 
 use crate::address::Address;
 use crate::device::Device;
+use crate::external::SharedMemory;
 use crate::ffi::{
     Allocator, Object, Out, Outcome, Owned, Result, array, complain, entry_points, failed, find, find_mut,
 };
@@ -15,7 +16,7 @@ use crate::physical::formats::format;
 use crate::physical::heap_size;
 use crate::physical::properties::{BUFFER_ALIGNMENT, MAX_ALLOCATION};
 
-/// The one kind of memory that can be imported.
+pub const OPAQUE_MEMORY: vk::ExternalMemoryHandleTypeFlags = vk::ExternalMemoryHandleTypeFlags::OPAQUE_FD;
 pub const HOST_MEMORY: vk::ExternalMemoryHandleTypeFlags = vk::ExternalMemoryHandleTypeFlags::HOST_ALLOCATION_EXT;
 
 pub enum DeviceMemory {
@@ -23,14 +24,23 @@ pub enum DeviceMemory {
     /// The application's. Wide loads read past the end of a resource, so resources that are made for such memory ask
     /// for that much more of it.
     Imported(BufferRange),
+    /// With its size, after which it has the padding.
+    Shared(SharedMemory, usize),
 }
 
 impl DeviceMemory {
     unsafe fn new(info: &vk::MemoryAllocateInfo) -> Result<DeviceMemory> {
         let size = info.allocation_size as usize;
+        let padded = size.saturating_add(PADDING);
+        if let Some(import) = find::<vk::ImportMemoryFdInfoKHR>(info).filter(|import| !import.handle_type.is_empty()) {
+            return Ok(DeviceMemory::Shared(SharedMemory::import(import.fd, padded)?, size));
+        }
+        let exported = find::<vk::ExportMemoryAllocateInfo>(info)
+            .is_some_and(|export| export.handle_types.contains(OPAQUE_MEMORY));
         match find::<vk::ImportMemoryHostPointerInfoEXT>(info).filter(|import| !import.handle_type.is_empty()) {
             Some(import) => Ok(DeviceMemory::Imported(BufferRange { base: import.p_host_pointer.cast(), size })),
             None if size as u64 > heap_size() => Err(vk::Result::ERROR_OUT_OF_DEVICE_MEMORY),
+            None if exported => Ok(DeviceMemory::Shared(SharedMemory::new(padded)?, size)),
             None => Memory::new(size).map(DeviceMemory::Own).map_err(failed),
         }
     }
@@ -39,6 +49,7 @@ impl DeviceMemory {
         match self {
             DeviceMemory::Own(memory) => memory.range(),
             DeviceMemory::Imported(range) => *range,
+            DeviceMemory::Shared(memory, size) => BufferRange { base: memory.mapping.as_mut_ptr(), size: *size },
         }
     }
 
@@ -59,9 +70,15 @@ pub fn needed_bytes(size: u64, external: Option<vk::ExternalMemoryHandleTypeFlag
 }
 
 pub fn external_properties(handle_type: vk::ExternalMemoryHandleTypeFlags) -> vk::ExternalMemoryProperties {
-    let importable = vk::ExternalMemoryFeatureFlags::IMPORTABLE;
-    let features = if handle_type == HOST_MEMORY { importable } else { Default::default() };
-    vk::ExternalMemoryProperties::default().compatible_handle_types(handle_type).external_memory_features(features)
+    use vk::ExternalMemoryFeatureFlags as Features;
+    let none = vk::ExternalMemoryProperties::default().compatible_handle_types(handle_type);
+    match handle_type {
+        HOST_MEMORY => none.external_memory_features(Features::IMPORTABLE),
+        OPAQUE_MEMORY => none
+            .external_memory_features(Features::IMPORTABLE | Features::EXPORTABLE)
+            .export_from_imported_handle_types(handle_type),
+        _ => none,
+    }
 }
 
 /// Tries each binding, and returns the first error.
@@ -147,6 +164,20 @@ entry_points!(
     ) -> Result {
         out.memory_type_bits = 1;
         if handle_type == HOST_MEMORY { Ok(()) } else { Err(vk::Result::ERROR_INVALID_EXTERNAL_HANDLE) }
+    }
+
+    fn vkGetMemoryFdKHR(_device: &Device, info: &vk::MemoryGetFdInfoKHR, out: &mut i32) -> Result {
+        *out = SharedMemory::export(if let DeviceMemory::Shared(memory, _) = info.memory.get() {
+            Some(memory)
+        } else {
+            None
+        })?;
+        Ok(())
+    }
+
+    /// It is only for descriptors that are not opaque.
+    fn vkGetMemoryFdPropertiesKHR(_device: &Device) -> Result {
+        Err(vk::Result::ERROR_INVALID_EXTERNAL_HANDLE)
     }
 
     fn vkMapMemory2KHR(_device: &Device, info: &vk::MemoryMapInfoKHR, out: &mut *mut c_void) -> Result {

@@ -16,6 +16,7 @@ mod newer_versions;
 mod overdraw;
 mod primitives;
 mod programs;
+mod sharing;
 mod stages;
 mod synchronization;
 mod textures;

@@ -1,6 +1,6 @@
 //! What all queues and pipelines of a device share.
 
-use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
@@ -9,6 +9,8 @@ use cranepipe_texel::Cpu;
 use parking_lot::{Condvar, Mutex};
 
 use crate::{Error, Settings, Signal};
+
+const POLL_INTERVAL: Duration = Duration::from_micros(500);
 
 #[derive(Debug)]
 pub struct Device {
@@ -21,6 +23,8 @@ pub struct Device {
     loss: OnceLock<String>,
     lock: Mutex<()>,
     changed: Condvar,
+    /// It has signals that change without `changed` being notified.
+    pub(crate) polls: AtomicBool,
 }
 
 impl Device {
@@ -35,6 +39,7 @@ impl Device {
             loss: OnceLock::new(),
             lock: Mutex::new(()),
             changed: Condvar::new(),
+            polls: AtomicBool::new(false),
         })
     }
 
@@ -76,7 +81,7 @@ impl Device {
     /// No waiter sees some of the values without the others.
     pub(crate) fn signal_all<'a>(&self, signals: impl IntoIterator<Item = (&'a Signal, u64)>) {
         let _guard = self.lock.lock();
-        signals.into_iter().for_each(|(signal, value)| signal.0.store(value, Ordering::Release));
+        signals.into_iter().for_each(|(signal, value)| signal.word().store(value, Ordering::Release));
         self.changed.notify_all();
     }
 
@@ -107,6 +112,7 @@ impl Device {
             }
             match deadline {
                 Some(deadline) if Instant::now() >= deadline => return Ok(false),
+                _ if self.polls.load(Ordering::Relaxed) => drop(self.changed.wait_for(&mut guard, POLL_INTERVAL)),
                 Some(deadline) => drop(self.changed.wait_until(&mut guard, deadline)),
                 None => self.changed.wait(&mut guard),
             }

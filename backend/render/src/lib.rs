@@ -50,4 +50,4 @@ pub use recorder::{BindPoint, Recorder};
 pub use reflect::{UNSIZED_ARRAY_LENGTH, reflect, reflect_kernel};
 pub use rendering::{Attachment, ClearRect, ClearTarget, Load, Rendering};
 pub use settings::{Debug, Settings};
-pub use sync::{Signal, SignalWait};
+pub use sync::{SharedWord, Signal, SignalWait};

@@ -52,6 +52,7 @@ pub const DEVICE: &[Extension] = extensions! {
     ext::color_write_enable [CmdSetColorWriteEnable],
     ext::conditional_rendering [CmdBeginConditionalRendering CmdEndConditionalRendering],
     ext::custom_border_color,
+    ext::depth_bias_control [CmdSetDepthBias2],
     ext::depth_clip_control,
     ext::depth_clip_enable,
     ext::descriptor_indexing,
@@ -141,7 +142,9 @@ pub const DEVICE: &[Extension] = extensions! {
     khr::dynamic_rendering_local_read [CmdSetRenderingAttachmentLocations CmdSetRenderingInputAttachmentIndices],
     khr::external_fence,
     khr::external_memory,
+    khr::external_memory_fd [GetMemoryFd GetMemoryFdProperties],
     khr::external_semaphore,
+    khr::external_semaphore_fd [GetSemaphoreFd ImportSemaphoreFd],
     khr::format_feature_flags2,
     khr::get_memory_requirements2 [
         GetImageMemoryRequirements2 GetBufferMemoryRequirements2 GetImageSparseMemoryRequirements2

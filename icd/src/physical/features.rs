@@ -242,6 +242,12 @@ features! {
     }
     PhysicalDeviceConditionalRenderingFeaturesEXT { conditional_rendering, inherited_conditional_rendering }
     PhysicalDeviceCustomBorderColorFeaturesEXT { custom_border_colors, custom_border_color_without_format }
+    PhysicalDeviceDepthBiasControlFeaturesEXT {
+        depth_bias_control,
+        least_representable_value_force_unorm_representation,
+        float_representation,
+        depth_bias_exact,
+    }
     PhysicalDeviceDepthClipControlFeaturesEXT { depth_clip_control }
     PhysicalDeviceDepthClipEnableFeaturesEXT { depth_clip_enable }
     PhysicalDevice4444FormatsFeaturesEXT { format_a4r4g4b4, format_a4b4g4r4 }

@@ -6,7 +6,7 @@ use cranepipe_texel::{Aspects, Capabilities as Can, Format, MAX_IMAGE_BYTES, Pla
 use super::PhysicalDevice;
 use super::properties::{MAX_CUBE_EXTENT, MAX_IMAGE_EXTENT, MAX_IMAGE_EXTENT_3D, MAX_IMAGE_LAYERS, SAMPLE_COUNTS};
 use crate::ffi::{Result, entry_points, find, find_mut};
-use crate::memory::{HOST_MEMORY, external_properties};
+use crate::memory::{HOST_MEMORY, OPAQUE_MEMORY, external_properties};
 
 const NOT_SUPPORTED: vk::Result = vk::Result::ERROR_FORMAT_NOT_SUPPORTED;
 
@@ -114,7 +114,7 @@ unsafe fn image_properties(info: &vk::PhysicalDeviceImageFormatInfo2) -> Result<
     if features.is_empty()
         || !allowed.contains(info.usage | stencil)
         || info.flags.intersects(unsupported)
-        || !HOST_MEMORY.contains(handle_type(info))
+        || !(HOST_MEMORY | OPAQUE_MEMORY).contains(handle_type(info))
         || (planar && (info.ty != vk::ImageType::TYPE_2D || info.flags.contains(Flags::CUBE_COMPATIBLE)))
         || (format.info().is_compressed() && info.ty == vk::ImageType::TYPE_1D)
         || (format.info().aspects != Aspects::COLOR && info.ty == vk::ImageType::TYPE_3D)

@@ -141,9 +141,13 @@ entry_points!(
 
     fn vkGetPhysicalDeviceExternalSemaphoreProperties(
         _gpu: &PhysicalDevice,
-        _info: *const (),
+        info: &vk::PhysicalDeviceExternalSemaphoreInfo,
         out: &mut vk::ExternalSemaphoreProperties,
     ) {
-        *out = vk::ExternalSemaphoreProperties { p_next: out.p_next, ..Default::default() };
+        use vk::ExternalSemaphoreFeatureFlags as Features;
+        let types = info.handle_type & crate::sync::OPAQUE_SEMAPHORE;
+        (out.compatible_handle_types, out.export_from_imported_handle_types) = (types, types);
+        out.external_semaphore_features =
+            if types.is_empty() { Features::empty() } else { Features::EXPORTABLE | Features::IMPORTABLE };
     }
 );

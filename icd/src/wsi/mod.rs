@@ -5,12 +5,9 @@ mod wayland;
 mod x11;
 
 use std::ffi::c_void;
-use std::fs::File;
-use std::os::fd::FromRawFd;
 use std::sync::Arc;
 
 use ash::vk;
-use memmap2::MmapRaw;
 
 use self::x11::{Display, Window};
 use crate::device::Device;
@@ -30,19 +27,6 @@ const PRESENT_MODES: [vk::PresentModeKHR; 4] = {
 
 fn lost<E>(_: E) -> vk::Result {
     vk::Result::ERROR_SURFACE_LOST_KHR
-}
-
-/// Memory that a window system can map too.
-fn shared_memory(size: usize) -> Result<(File, MmapRaw)> {
-    const EXHAUSTED: vk::Result = vk::Result::ERROR_OUT_OF_HOST_MEMORY;
-    // SAFETY: the name is a C string.
-    let file = match unsafe { libc::memfd_create(c"cranepipe".as_ptr(), libc::MFD_CLOEXEC) } {
-        -1 => return Err(EXHAUSTED),
-        // SAFETY: the descriptor is new.
-        descriptor => unsafe { File::from_raw_fd(descriptor) },
-    };
-    let memory = file.set_len(size as u64).and_then(|()| MmapRaw::map_raw(&file)).map_err(|_| EXHAUSTED)?;
-    Ok((file, memory))
 }
 
 pub enum Surface {

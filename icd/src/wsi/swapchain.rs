@@ -11,8 +11,9 @@ use cranepipe_texel::{Aspect, ImageShape, PADDING};
 use memmap2::MmapRaw;
 use parking_lot::Mutex;
 
-use super::{Surface, shared_memory, wayland, x11};
+use super::{Surface, wayland, x11};
 use crate::device::Device;
+use crate::external::SharedMemory;
 use crate::ffi::{Allocator, Object, Out, Owned, Result, array, array_mut, entry_points, enumerate};
 use crate::image::Image;
 use crate::physical::formats::format;
@@ -77,7 +78,7 @@ impl Swapchain {
         let (mut slots, mut files, mut memory) = (Vec::new(), Vec::new(), Vec::new());
         for _ in 0..info.min_image_count {
             let mut image = Image::new(ImageShape::flat(format(info.image_format)?, extent.width, extent.height))?;
-            let (file, mapping) = shared_memory(image.layout.size() + PADDING)?;
+            let SharedMemory { file, mapping } = SharedMemory::new(image.layout.size() + PADDING)?;
             image.bind(range(&mapping))?;
             slots.push(Slot { image: Owned::new(image), available: Signal::new(1) });
             files.push(file);

@@ -16,7 +16,8 @@ use wayland_client::protocol::wl_shm_pool::WlShmPool;
 use wayland_client::protocol::wl_surface::WlSurface;
 use wayland_client::{Connection, Dispatch, EventQueue, Proxy, QueueHandle, delegate_noop};
 
-use super::{lost, shared_memory};
+use super::lost;
+use crate::external::SharedMemory;
 use crate::ffi::Result;
 
 /// The application's `wl_display` and `wl_surface`.
@@ -81,7 +82,8 @@ impl Painter {
         if let Some(index) = self.buffers.iter().position(|(buffer, _)| take(buffer)) {
             return Ok(index);
         }
-        let ((file, memory), events) = (shared_memory(image.slice_pitch)?, self.queue.handle());
+        let (SharedMemory { file, mapping: memory }, events) =
+            (SharedMemory::new(image.slice_pitch)?, self.queue.handle());
         let pool = self.shm.create_pool(file.as_fd(), image.slice_pitch as i32, &events, ());
         let [width, height, _] = image.extent.map(|size| size as i32);
         let buffer = pool.create_buffer(
