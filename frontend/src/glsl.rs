@@ -34,7 +34,7 @@ fn transcendental(op: Glsl) -> Option<Formula> {
         Glsl::Atanh => Unary(|x| log((x + 1.0) / (1.0.like(x) - x)) * 0.5),
         Glsl::Pow => Direct(FPow, 2),
         Glsl::Exp => Unary(exp),
-        Glsl::Log => Unary(|x| math::nan_if(x.less(0.0), log(x))),
+        Glsl::Log => Unary(log),
         Glsl::Exp2 => Direct(FExp2, 1),
         Glsl::Log2 => Unary(|x| math::nan_if(x.less(0.0), x.unary(FLog2))),
         _ => return None,

@@ -65,7 +65,7 @@ pub fn exp(x: Term) -> Term {
 }
 
 pub fn log(x: Term) -> Term {
-    x.unary(FLog2) * LN_2
+    nan_if(x.less(0.0), x.unary(FLog2) * LN_2)
 }
 
 fn atan_to_one(t: Term) -> Term {
