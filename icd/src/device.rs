@@ -9,7 +9,7 @@ use cranepipe_render::{self as render, Settings};
 
 use crate::address::{ADDRESS_SET, Addresses};
 use crate::descriptor::SetLayout;
-use crate::ffi::{Allocator, LoaderData, Out, Owned, PrivateData, Result, array, entry_points, failed, find};
+use crate::ffi::{Allocator, LoaderData, Out, Owned, PrivateData, Result, array, entry_points, find};
 use crate::physical::extensions::{self, Enabled};
 use crate::physical::{PhysicalDevice, features};
 use crate::queue::Queue;
@@ -62,11 +62,12 @@ impl Device {
     }
 
     pub fn check(&self) -> Result {
-        self.render.check().map_err(failed)
+        self.render.check().map_err(|error| self.queue.failed(error))
     }
 
     pub fn wait(&self, nanoseconds: u64, done: &dyn Fn() -> bool) -> Result {
-        let in_time = self.render.wait(Duration::from_nanos(nanoseconds), done).map_err(failed)?;
+        let in_time =
+            self.render.wait(Duration::from_nanos(nanoseconds), done).map_err(|error| self.queue.failed(error))?;
         if in_time { Ok(()) } else { Err(vk::Result::TIMEOUT) }
     }
 }

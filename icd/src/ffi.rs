@@ -73,9 +73,11 @@ macro_rules! plain_outcomes {
 }
 plain_outcomes!(() = (), u32 = 0, u64 = 0, *const () = std::ptr::null());
 
-/// Keeps a panic from crossing into C. The panic hook has already printed its message.
+/// Keeps the caller's floating-point mode out, and a panic from crossing into C. The panic hook has already printed its
+/// message.
 #[inline]
 pub fn guard<T: Outcome>(call: impl FnOnce() -> T) -> T::Raw {
+    let _mode = cranepipe_render::DefaultFloatMode::enter();
     catch_unwind(AssertUnwindSafe(call)).map_or(T::AFTER_PANIC, T::raw)
 }
 

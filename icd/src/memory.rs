@@ -1,10 +1,12 @@
 //! Device memory, buffers and their views.
 
 use std::ffi::c_void;
+use std::sync::{Arc, Weak};
 
 use ash::vk;
 use cranepipe_render::{BufferRange, Memory};
 use cranepipe_texel::{PADDING, View};
+use parking_lot::Mutex;
 
 use crate::address::Address;
 use crate::device::Device;
@@ -19,7 +21,23 @@ use crate::physical::properties::{BUFFER_ALIGNMENT, MAX_ALLOCATION};
 pub const OPAQUE_MEMORY: vk::ExternalMemoryHandleTypeFlags = vk::ExternalMemoryHandleTypeFlags::OPAQUE_FD;
 pub const HOST_MEMORY: vk::ExternalMemoryHandleTypeFlags = vk::ExternalMemoryHandleTypeFlags::HOST_ALLOCATION_EXT;
 
-pub enum DeviceMemory {
+pub struct DeviceMemory {
+    /// Those of the buffers in it, which must lead nowhere once it is freed.
+    addresses: Mutex<Vec<Weak<Address>>>,
+    storage: Storage,
+}
+
+impl Drop for DeviceMemory {
+    fn drop(&mut self) {
+        self.addresses
+            .get_mut()
+            .iter()
+            .filter_map(Weak::upgrade)
+            .for_each(|address| address.point_at(BufferRange::EMPTY));
+    }
+}
+
+enum Storage {
     Own(Memory),
     /// The application's. Wide loads read past the end of a resource, so resources that are made for such memory ask
     /// for that much more of it.
@@ -28,35 +46,37 @@ pub enum DeviceMemory {
     Shared(SharedMemory, usize),
 }
 
-impl DeviceMemory {
-    unsafe fn new(info: &vk::MemoryAllocateInfo) -> Result<DeviceMemory> {
+impl Storage {
+    unsafe fn new(info: &vk::MemoryAllocateInfo) -> Result<Storage> {
         let size = info.allocation_size as usize;
         let padded = size.saturating_add(PADDING);
         if let Some(import) = find::<vk::ImportMemoryFdInfoKHR>(info).filter(|import| !import.handle_type.is_empty()) {
-            return Ok(DeviceMemory::Shared(SharedMemory::import(import.fd, padded)?, size));
+            return Ok(Storage::Shared(SharedMemory::import(import.fd, padded)?, size));
         }
         let exported = find::<vk::ExportMemoryAllocateInfo>(info)
             .is_some_and(|export| export.handle_types.contains(OPAQUE_MEMORY));
         match find::<vk::ImportMemoryHostPointerInfoEXT>(info).filter(|import| !import.handle_type.is_empty()) {
-            Some(import) => Ok(DeviceMemory::Imported(BufferRange { base: import.p_host_pointer.cast(), size })),
+            Some(import) => Ok(Storage::Imported(BufferRange { base: import.p_host_pointer.cast(), size })),
             None if size as u64 > heap_size() => Err(vk::Result::ERROR_OUT_OF_DEVICE_MEMORY),
-            None if exported => Ok(DeviceMemory::Shared(SharedMemory::new(padded)?, size)),
-            None => Memory::new(size).map(DeviceMemory::Own).map_err(failed),
+            None if exported => Ok(Storage::Shared(SharedMemory::new(padded)?, size)),
+            None => Memory::new(size).map(Storage::Own).map_err(failed),
         }
     }
+}
 
+impl DeviceMemory {
     fn range(&self) -> BufferRange {
-        match self {
-            DeviceMemory::Own(memory) => memory.range(),
-            DeviceMemory::Imported(range) => *range,
-            DeviceMemory::Shared(memory, size) => BufferRange { base: memory.mapping.as_mut_ptr(), size: *size },
+        match &self.storage {
+            Storage::Own(memory) => memory.range(),
+            Storage::Imported(range) => *range,
+            Storage::Shared(memory, size) => BufferRange { base: memory.mapping.as_mut_ptr(), size: *size },
         }
     }
 
     /// What a resource at this offset can take.
     pub fn room(&self, offset: u64) -> BufferRange {
         let rest = self.range().slice(offset, vk::WHOLE_SIZE);
-        rest.slice(0, rest.size.saturating_sub(padding(matches!(self, DeviceMemory::Imported(_)))) as u64)
+        rest.slice(0, rest.size.saturating_sub(padding(matches!(self.storage, Storage::Imported(_)))) as u64)
     }
 }
 
@@ -96,7 +116,7 @@ pub struct Buffer {
     needed_bytes: u64,
     /// Empty until memory is bound.
     pub range: BufferRange,
-    pub address: Option<Address>,
+    pub address: Option<Arc<Address>>,
 }
 
 impl Buffer {
@@ -112,7 +132,7 @@ impl Buffer {
             size: info.size,
             needed_bytes: Buffer::needed_bytes(info),
             range: BufferRange::EMPTY,
-            address: addresses.map(|table| table.reserve()).transpose()?,
+            address: addresses.map(|table| table.reserve().map(Arc::new)).transpose()?,
         })
     }
 
@@ -120,12 +140,21 @@ impl Buffer {
         needed_bytes(info.size, find::<vk::ExternalMemoryBufferCreateInfo>(info).map(|info| info.handle_types))
     }
 
-    fn bind(&mut self, memory: BufferRange) -> Result {
-        if (memory.size as u64) < self.size {
+    fn bind(&mut self, memory: &DeviceMemory, offset: u64) -> Result {
+        let room = memory.room(offset);
+        if (room.size as u64) < self.size {
             return Err(complain(vk::Result::ERROR_OUT_OF_DEVICE_MEMORY, "a buffer does not fit in its memory"));
         }
-        self.range = memory.slice(0, self.size);
-        self.address.iter().for_each(|address| address.point_at(self.range));
+        self.range = room.slice(0, self.size);
+        if let Some(address) = &self.address {
+            address.point_at(self.range);
+            let mut addresses = memory.addresses.lock();
+            // Sweeping only when the list would grow keeps binding cheap.
+            if addresses.len() == addresses.capacity() {
+                addresses.retain(|address| address.strong_count() > 0);
+            }
+            addresses.push(Arc::downgrade(address));
+        }
         Ok(())
     }
 }
@@ -151,7 +180,7 @@ entry_points!(
         _allocator: Allocator,
         out: Out<DeviceMemory>,
     ) -> Result {
-        out.put(DeviceMemory::new(info))
+        out.put(Storage::new(info).map(|storage| DeviceMemory { addresses: Mutex::default(), storage }))
     }
 
     fn vkFreeMemory(_device: &Device, _memory: Option<Owned<DeviceMemory>>, _allocator: Allocator) {}
@@ -167,7 +196,7 @@ entry_points!(
     }
 
     fn vkGetMemoryFdKHR(_device: &Device, info: &vk::MemoryGetFdInfoKHR, out: &mut i32) -> Result {
-        *out = SharedMemory::export(if let DeviceMemory::Shared(memory, _) = info.memory.get() {
+        *out = SharedMemory::export(if let Storage::Shared(memory, _) = &info.memory.get().storage {
             Some(memory)
         } else {
             None
@@ -248,7 +277,7 @@ entry_points!(
     }
 
     fn vkBindBufferMemory2(_device: &Device, count: u32, infos: *const vk::BindBufferMemoryInfo) -> Result {
-        bind_each(array(count, infos), |info| info.buffer.get_mut().bind(info.memory.get().room(info.memory_offset)))
+        bind_each(array(count, infos), |info| info.buffer.get_mut().bind(info.memory.get(), info.memory_offset))
     }
 
     fn vkBindBufferMemory(device: &Device, buffer: vk::Buffer, memory: vk::DeviceMemory, memory_offset: u64) -> Result {

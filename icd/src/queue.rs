@@ -23,7 +23,15 @@ impl Queue {
     }
 
     pub unsafe fn submit(&self, submission: Submission) -> Result {
-        self.render.submit(submission).map_err(failed)
+        self.render.submit(submission).map_err(|error| self.failed(error))
+    }
+
+    /// Whoever hears that the device is lost may free what it was working on, so this waits until that work has stopped.
+    pub fn failed(&self, error: render::Error) -> vk::Result {
+        if matches!(error, render::Error::DeviceLost(_)) {
+            self.render.wait_idle().ok();
+        }
+        failed(error)
     }
 
     unsafe fn submit_all(&self, batches: impl Iterator<Item = Submission>, fence: Option<&Flag>) -> Result {

@@ -45,6 +45,37 @@ pub fn gpu_1_3<T: vk::ExtendsDeviceCreateInfo>(features: &T, device_extensions: 
     })
 }
 
+/// Starts the running test again in a process of its own, with these variables, and runs `body` there.
+pub fn in_own_process(variables: &[(&str, &str)], body: impl FnOnce()) {
+    const MARK: &str = "CRANEPIPE_TEST_ALONE";
+    if std::env::var_os(MARK).is_some() {
+        return body();
+    }
+    let mut again = std::process::Command::new(std::env::current_exe().unwrap());
+    again.args(["--exact", "--nocapture", std::thread::current().name().unwrap()]).env(MARK, "1");
+    let output = again.envs(variables.iter().copied()).output().unwrap();
+    let text = String::from_utf8_lossy(&output.stdout) + String::from_utf8_lossy(&output.stderr);
+    println!("{text}");
+    assert!(output.status.success() && text.contains("1 passed"), "{}", output.status);
+}
+
+pub fn swapchain_info(
+    surface: vk::SurfaceKHR,
+    images: u32,
+    [width, height]: [u32; 2],
+) -> vk::SwapchainCreateInfoKHR<'static> {
+    vk::SwapchainCreateInfoKHR::default()
+        .surface(surface)
+        .min_image_count(images)
+        .image_format(vk::Format::B8G8R8A8_UNORM)
+        .image_extent(vk::Extent2D { width, height })
+        .image_array_layers(1)
+        .image_usage(vk::ImageUsageFlags::TRANSFER_SRC | vk::ImageUsageFlags::TRANSFER_DST)
+        .pre_transform(vk::SurfaceTransformFlagsKHR::IDENTITY)
+        .composite_alpha(vk::CompositeAlphaFlagsKHR::OPAQUE)
+        .present_mode(vk::PresentModeKHR::FIFO)
+}
+
 /// Runs one workgroup of a shader for Vulkan 1.2.
 pub fn run_workgroup(gpu: &Gpu, source: &str, sets: &[Set]) {
     let source = format!("#version 460\n{source}");

@@ -7,10 +7,14 @@
 
 mod attachments;
 mod bad_input;
+mod bounds;
 mod common;
 mod compute;
+mod determinism;
 mod extensions;
 mod features_page;
+mod hangs;
+mod host;
 mod lines;
 mod newer_versions;
 mod overdraw;

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
-use crate::common::library;
+use crate::common::{gpu_with, library, swapchain_info};
 
 const SIDE: usize = 400;
 
@@ -173,4 +173,52 @@ fn vkcube_spins_under_weston() {
     });
     drop((cube, weston));
     fs::remove_dir_all(runtime).unwrap();
+}
+
+#[test]
+fn a_window_that_is_resized_or_closed_mid_frame_is_reported() {
+    use cranepipe_harness::ash::khr;
+    use cranepipe_harness::{Options, vk};
+    use x11rb::connection::Connection;
+    use x11rb::protocol::xproto::{ConfigureWindowAux, ConnectionExt, WindowClass};
+
+    let desktop = Desktop::new("window", &[]);
+    let display = std::ffi::CString::new(desktop.display.as_str()).unwrap();
+    let (connection, _) = x11rb::xcb_ffi::XCBConnection::connect(Some(&display)).unwrap();
+    let (window, root) = (connection.generate_id().unwrap(), connection.setup().roots[0].root);
+    connection
+        .create_window(0, window, root, 0, 0, 40, 30, 0, WindowClass::INPUT_OUTPUT, 0, &Default::default())
+        .unwrap();
+    connection.map_window(window).unwrap();
+    let instance_extensions = &[khr::surface::NAME, khr::xcb_surface::NAME];
+    let gpu =
+        gpu_with(Options { instance_extensions, device_extensions: &[khr::swapchain::NAME], ..Options::default() });
+    let swapchains = khr::swapchain::Device::new(&gpu.instance, &gpu.device);
+    unsafe {
+        let info =
+            vk::XcbSurfaceCreateInfoKHR::default().connection(connection.get_raw_xcb_connection()).window(window);
+        let surface =
+            khr::xcb_surface::Instance::new(&gpu.entry, &gpu.instance).create_xcb_surface(&info, None).unwrap();
+        let swapchain = swapchains.create_swapchain(&swapchain_info(surface, 2, [40, 30]), None).unwrap();
+        let fence =
+            gpu.keep(gpu.device.create_fence(&Default::default(), None), cranepipe_harness::ash::Device::destroy_fence);
+        // Returns whether the swapchain is suboptimal, as the frames before found it.
+        let frame = |meanwhile: &dyn Fn()| {
+            let (index, suboptimal) =
+                swapchains.acquire_next_image(swapchain, u64::MAX, vk::Semaphore::null(), fence)?;
+            meanwhile();
+            swapchains.queue_present(
+                gpu.queue,
+                &vk::PresentInfoKHR::default().swapchains(&[swapchain]).image_indices(&[index]),
+            )?;
+            gpu.device.reset_fences(&[fence]).and(gpu.device.device_wait_idle()).and(Ok(suboptimal))
+        };
+        let resize =
+            || drop(connection.configure_window(window, &ConfigureWindowAux::new().width(9).height(300)).unwrap());
+        let close = || drop(connection.destroy_window(window).unwrap());
+        let outcomes = [frame(&|| ()), frame(&resize), frame(&close), frame(&|| ())];
+        assert_eq!(outcomes, [Ok(false), Ok(false), Ok(true), Err(vk::Result::ERROR_SURFACE_LOST_KHR)]);
+        swapchains.destroy_swapchain(swapchain, None);
+        khr::surface::Instance::new(&gpu.entry, &gpu.instance).destroy_surface(surface, None);
+    }
 }

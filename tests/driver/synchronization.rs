@@ -150,16 +150,7 @@ fn a_headless_swapchain_hands_out_presented_images_again() {
             .create_headless_surface(&Default::default(), None)
             .unwrap();
         let fewest = surfaces.get_physical_device_surface_capabilities(gpu.physical, surface).unwrap().min_image_count;
-        let info = vk::SwapchainCreateInfoKHR::default()
-            .surface(surface)
-            .min_image_count(fewest)
-            .image_format(vk::Format::B8G8R8A8_UNORM)
-            .image_extent(vk::Extent2D { width: 5, height: 3 })
-            .image_array_layers(1)
-            .image_usage(vk::ImageUsageFlags::TRANSFER_SRC | vk::ImageUsageFlags::TRANSFER_DST)
-            .pre_transform(vk::SurfaceTransformFlagsKHR::IDENTITY)
-            .composite_alpha(vk::CompositeAlphaFlagsKHR::OPAQUE)
-            .present_mode(vk::PresentModeKHR::FIFO);
+        let info = swapchain_info(surface, fewest, [5, 3]);
         let swapchain = swapchains.create_swapchain(&info, None).unwrap();
         let images = swapchains.get_swapchain_images(swapchain).unwrap();
         for frame in 0..3 * images.len() as u8 {

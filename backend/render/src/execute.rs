@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use crate::command::{Command, DrawBindings, Groups};
+use crate::limits::MAX_WORKGROUP_COUNT;
 use crate::pass::feedback::Feedback;
 use crate::pass::{Pass, Renderer};
 use crate::pool::Pool;
@@ -111,9 +112,10 @@ impl<'a> Run<'a, '_> {
                 Command::EndRendering => self.end_pass(),
                 Command::Barrier => self.pass.iter_mut().for_each(|pass| pass.flush(self.renderer, false)),
                 Command::Dispatch(pipeline, resources, groups) => {
+                    let is_within_limit = |count: &[u32; 3]| count.iter().all(|&count| count <= MAX_WORKGROUP_COUNT);
                     let (base, count) = match **groups {
                         Groups::Direct { base, count } => (base, count),
-                        Groups::Indirect(buffer) => ([0; 3], buffer.read(0).unwrap_or([0; 3])),
+                        Groups::Indirect(buffer) => ([0; 3], buffer.read(0).filter(is_within_limit).unwrap_or([0; 3])),
                     };
                     let started = device.settings().debug.contains(Debug::PROFILE).then(Instant::now);
                     pool.dispatch(device, pipeline, (list, *resources), base, count);

@@ -38,6 +38,7 @@ pub use cranepipe_texel as texel;
 pub use descriptor::{BindingLayout, CopiedDescriptor, DescriptorKind, DescriptorSet, PipelineLayout, SetLayout};
 pub use device::Device;
 pub use error::Error;
+pub use float_mode::DefaultFloatMode;
 pub use memory::{BufferRange, Memory};
 pub use pass::feedback::ByteCounters;
 pub use pipeline::{

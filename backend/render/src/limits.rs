@@ -28,3 +28,5 @@ pub const GROUP_SAMPLES: usize = 4;
 pub const MAX_WORKGROUP_INVOCATIONS: u32 = 1024;
 pub const MAX_SHARED_BYTES: u32 = 65536;
 pub const SUBGROUP_SIZE: u32 = 16;
+/// Along each axis of a dispatch. An indirect one with more is skipped, since it might never end.
+pub const MAX_WORKGROUP_COUNT: u32 = 65_535;

@@ -107,7 +107,7 @@ pub fn limits() -> vk::PhysicalDeviceLimits {
         max_fragment_dual_src_attachments: 1,
         max_fragment_combined_output_resources: MAX_DESCRIPTORS,
         max_compute_shared_memory_size: MAX_SHARED_BYTES,
-        max_compute_work_group_count: [65535; 3],
+        max_compute_work_group_count: [cranepipe_render::limits::MAX_WORKGROUP_COUNT; 3],
         max_compute_work_group_invocations: MAX_WORKGROUP_INVOCATIONS,
         max_compute_work_group_size: [MAX_WORKGROUP_INVOCATIONS; 3],
         sub_pixel_precision_bits: SUBPIXEL_BITS,

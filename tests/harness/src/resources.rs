@@ -11,7 +11,7 @@ use crate::Gpu;
 pub struct Buffer {
     pub raw: vk::Buffer,
     pub size: usize,
-    mapped: *mut u8,
+    pub mapped: *mut u8,
 }
 
 #[derive(Clone, Copy)]
@@ -146,7 +146,9 @@ impl Gpu {
     }
 
     pub fn read<T: Pod>(&self, buffer: Buffer) -> Vec<T> {
-        bytemuck::pod_collect_to_vec(unsafe { std::slice::from_raw_parts(buffer.mapped, buffer.size) })
+        let bytes = unsafe { std::slice::from_raw_parts(buffer.mapped, buffer.size) };
+        crate::tools::keep_result(bytes);
+        bytemuck::pod_collect_to_vec(bytes)
     }
 
     pub fn image(&self, desc: ImageDesc) -> Image {

@@ -1,7 +1,8 @@
-//! Shaders and manifests, kept beside the running program.
+//! Shaders, manifests and results, kept in files.
 
 use std::fs;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
+use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -34,6 +35,14 @@ pub fn glsl_with(stage: &str, source: &str, arguments: &[&str]) -> Vec<u32> {
         assert!(run.status.success(), "{}", String::from_utf8_lossy(&run.stdout));
     });
     bytemuck::pod_collect_to_vec(&fs::read(path).unwrap())
+}
+
+/// If `CRANEPIPE_TEST_RESULTS` names a folder, adds bytes that were read back to the running test's file in it.
+pub(crate) fn keep_result(bytes: &[u8]) {
+    if let (Some(folder), Some(test)) = (std::env::var_os("CRANEPIPE_TEST_RESULTS"), std::thread::current().name()) {
+        let file = fs::File::options().create(true).append(true).open(Path::new(&folder).join(test));
+        file.and_then(|mut file| file.write_all(bytes)).unwrap();
+    }
 }
 
 /// A manifest that names a driver's library, for `VK_DRIVER_FILES`.

@@ -81,8 +81,8 @@ impl Inputs {
         start_batch(batch, lanes);
         let (mut numbers, mut invocation_ids) = ([0; LANES], Lanes::ZERO);
         let (mut number, mut invocation) = (self.done / invocations, self.done % invocations);
-        for lane in 0..LANES {
-            (numbers[lane], invocation_ids.0[lane]) = (number, invocation as u32);
+        for (lane, own_number) in numbers.iter_mut().enumerate() {
+            (*own_number, invocation_ids.0[lane]) = (number, invocation as u32);
             // Spare lanes repeat the last.
             invocation += usize::from(lane + 1 < lanes);
             if invocation == invocations {

@@ -219,8 +219,8 @@ impl<S: Simd> Four<S> {
         assert!(index < self.groups);
         let records = each!(corner in 3 => each!(quad in 4 => self.vertices[corner][quad].wrapping_byte_add(index * GROUP_STRIDE)));
         // SAFETY: the vertices have this group.
-        let [first, second, third] =
-            each!(corner in 3 => unsafe { load_quads(self.records[0].simd, records[corner]) }.bitcast::<f32x16<S>>());
+        let corners = unsafe { each!(corner in 3 => load_quads(self.records[0].simd, records[corner])) };
+        let [first, second, third] = each!(corner in 3 => corners[corner].bitcast::<f32x16<S>>());
         [first, second - first, third - first]
     }
 
