@@ -242,8 +242,7 @@ pub unsafe fn enumerate<T: Copy>(items: &[T], count: &mut u32, out: *mut T) -> R
 
 /// Names the cause of an error on standard error, and gives the code to return.
 pub fn complain(code: vk::Result, cause: impl std::fmt::Display) -> vk::Result {
-    use std::io::Write;
-    writeln!(std::io::stderr(), "cranepipe: {cause}").ok();
+    crate::messages::report(&cause);
     code
 }
 

@@ -47,6 +47,7 @@ fn device_offers(device: &Device, name: &str) -> bool {
     let strict = device.extensions.contains(ash::khr::maintenance5::NAME);
     match core_version(name) {
         Some(version) => version <= device.api_version || !strict,
+        None if name.contains("DebugUtils") => !name.contains("Messe"),
         None => {
             !name.contains("PhysicalDevice")
                 && extensions::provider(name).is_some_and(|needed| device.extensions.contains(needed.name))

@@ -18,6 +18,7 @@ mod host_copy;
 mod image;
 mod instance;
 mod memory;
+mod messages;
 mod physical;
 mod pipeline;
 mod query;
@@ -51,6 +52,7 @@ const ENTRY_POINTS: &[&[ffi::EntryPoint]] = &[
     image::ENTRY_POINTS,
     instance::ENTRY_POINTS,
     memory::ENTRY_POINTS,
+    messages::ENTRY_POINTS,
     physical::ENTRY_POINTS,
     physical::formats::ENTRY_POINTS,
     pipeline::ENTRY_POINTS,

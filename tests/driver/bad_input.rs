@@ -1,8 +1,10 @@
 //! Mistakes that programs make. They run without the validation layer, which would stop them first.
 
+use std::cell::RefCell;
 use std::process::Command;
 
 use cranepipe_harness::ash::Device;
+use cranepipe_harness::ash::ext::debug_utils;
 use cranepipe_harness::*;
 
 use crate::common::*;
@@ -43,6 +45,33 @@ fn each_refusal_is_one_line_with_its_cause() {
         errors.lines().zip(causes).all(|(line, cause)| line.starts_with("cranepipe: ") && line.contains(cause)),
         "{errors}"
     );
+}
+
+#[test]
+fn a_messenger_gets_the_cause_until_it_is_destroyed() {
+    // Other tests fail on their own threads.
+    thread_local!(static MESSAGES: RefCell<Vec<String>> = RefCell::default());
+    unsafe extern "system" fn note(
+        _: vk::DebugUtilsMessageSeverityFlagsEXT,
+        _: vk::DebugUtilsMessageTypeFlagsEXT,
+        data: *const vk::DebugUtilsMessengerCallbackDataEXT,
+        _: *mut std::ffi::c_void,
+    ) -> vk::Bool32 {
+        let message = unsafe { (*data).message_as_c_str() }.unwrap().to_string_lossy().into();
+        MESSAGES.with_borrow_mut(|messages| messages.push(message));
+        vk::FALSE
+    }
+    let gpu = gpu_with(Options { instance_extensions: &[debug_utils::NAME], ..Options::default() });
+    let (functions, vertex) = (debug_utils::Instance::new(&gpu.entry, &gpu.instance), glsl("vert", "void main() {}"));
+    let info = vk::DebugUtilsMessengerCreateInfoEXT::default()
+        .message_severity(vk::DebugUtilsMessageSeverityFlagsEXT::ERROR)
+        .message_type(vk::DebugUtilsMessageTypeFlagsEXT::GENERAL)
+        .pfn_user_callback(Some(note));
+    let messenger = unsafe { functions.create_debug_utils_messenger(&info, None) }.unwrap();
+    assert!(create(&gpu, &vertex, &[]).is_err());
+    unsafe { functions.destroy_debug_utils_messenger(messenger, None) };
+    assert!(create(&gpu, &vertex, &[]).is_err());
+    assert_eq!(MESSAGES.take(), ["cranepipe: the SPIR-V has no compute entry point named \"main\""]);
 }
 
 #[test]

@@ -24,6 +24,11 @@ macro_rules! extensions {
 }
 
 pub const INSTANCE: &[Extension] = extensions! {
+    ext::debug_utils [
+        CreateDebugUtilsMessenger DestroyDebugUtilsMessenger SubmitDebugUtilsMessage SetDebugUtilsObjectName
+        SetDebugUtilsObjectTag QueueBeginDebugUtilsLabel QueueEndDebugUtilsLabel QueueInsertDebugUtilsLabel
+        CmdBeginDebugUtilsLabel CmdEndDebugUtilsLabel CmdInsertDebugUtilsLabel
+    ],
     ext::headless_surface [CreateHeadlessSurface],
     khr::device_group_creation [EnumeratePhysicalDeviceGroups],
     khr::external_fence_capabilities [GetPhysicalDeviceExternalFenceProperties],
