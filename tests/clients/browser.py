@@ -3,13 +3,15 @@
 import json
 import os
 import re
+import shutil
 import signal
 import subprocess
 import threading
 from collections.abc import Callable
+from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from support import HERE, Client, Driver, Failure, Outcome, require
+from support import HERE, WORK, Client, Driver, Failure, Outcome, require
 
 OFFLINE = [
     "--disable-background-networking",
@@ -24,12 +26,26 @@ WEBGPU = ["--enable-unsafe-webgpu", "--enable-features=Vulkan", "--enable-webgpu
 TIMEOUT = 180
 
 
+def without_swiftshader() -> Path:
+    """WebGPU prefers the SwiftShader beside the browser's executable to any other CPU device."""
+    installed, folder = Path("/usr/lib/chromium"), WORK / "chromium"
+    shutil.rmtree(folder, ignore_errors=True)
+    folder.mkdir()
+    for path in installed.iterdir():
+        if path.name == "chromium":
+            shutil.copy(path, folder)
+        elif "swiftshader" not in path.name:
+            (folder / path.name).symlink_to(path)
+    return folder / "chromium"
+
+
 def page(address: str, flags: list[str]) -> Callable[[Driver], Outcome]:
     def run(driver: Driver) -> Outcome:
         with TemporaryDirectory(ignore_cleanup_errors=True) as profile:
             # Chromium refuses to start its sandbox as root.
             sandbox = ["--no-sandbox"] if os.geteuid() == 0 else []
-            command = ["chromium", "--headless", "--enable-logging=stderr", f"--user-data-dir={profile}", *sandbox]
+            browser = without_swiftshader() if WEBGPU[0] in flags and driver.name != "swiftshader" else "chromium"
+            command = [str(browser), "--headless", "--enable-logging=stderr", f"--user-data-dir={profile}", *sandbox]
             command += [*OFFLINE, *flags, f"{(HERE / 'pages').as_uri()}/{address}"]
             log = read_log(command, driver)
         report = re.search(r'"REPORT (.*)", source', log)
