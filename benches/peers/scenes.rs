@@ -61,8 +61,9 @@ pub const SCENES: &[Scene] = &[
     steady("magnified", texturing::magnified, "the same, with small bilinear textures"),
     // A last bit of a coordinate can pick another texel or level.
     Scene { tolerance: 2.0, ..steady("nearest", texturing::nearest, "the same, without filters") },
-    // The specification leaves the number and the places of the samples to the driver.
-    Scene { tolerance: 10.0, ..steady("anisotropic", texturing::anisotropic, "the same, with 8x anisotropy") },
+    // The specification leaves the number and the places of the samples to the driver. At the small size, the peers
+    // differ from each other in a quarter of the pixels.
+    Scene { tolerance: 30.0, ..steady("anisotropic", texturing::anisotropic, "the same, with 8x anisotropy") },
     steady("srgb", texturing::srgb, "the same, from sRGB textures to an sRGB target"),
     steady("half-float", texturing::half_float, "the same, with RGBA16F textures"),
     steady("compressed", texturing::compressed, "the same, with BC1 textures"),
