@@ -12,6 +12,12 @@ use crate::texture::require;
 use crate::{BindingProblem, Buffer, Device, Error, Format, Pod, Result, Sampler, Texture};
 
 /// Names a binding: `"albedo"`, or `(set, binding)` for shaders that were stripped of their names.
+///
+/// ```
+/// # use cranepipe::*;
+/// assert_eq!([Key::from("albedo"), Key::from((0, 2))], [Key::Name("albedo"), Key::Numbers(0, 2)]);
+/// # Ok::<(), cranepipe::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Key<'a> {
     /// The variable's name, or the block's if the variable has none.
@@ -55,6 +61,14 @@ impl Key<'_> {
 }
 
 /// What one descriptor holds. Each variant converts from its fields, so `(&texture, sampler)` will do.
+///
+/// ```
+/// # use cranepipe::*;
+/// # let device = Device::new();
+/// let table = device.buffer(&[0.5f32; 8])?;
+/// assert!(matches!(Resource::from((&table, Format::R32Sfloat)), Resource::Texels(..)));
+/// # Ok::<(), cranepipe::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug)]
 pub enum Resource<'a> {
     /// For a uniform or storage block.

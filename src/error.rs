@@ -56,6 +56,15 @@ pub enum Error {
 }
 
 /// What is wrong with a binding.
+///
+/// ```
+/// # use cranepipe::*;
+/// # let device = Device::new();
+/// let scale = device.compute_pipeline(&Shader::open("examples/shaders/scale.comp.spv")?)?;
+/// let error = device.dispatch(&scale, [1; 3], &Bindings::new()).unwrap_err();
+/// assert!(matches!(error, Error::Binding { problem: BindingProblem::Unbound, .. }));
+/// # Ok::<(), cranepipe::Error>(())
+/// ```
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 #[expect(missing_docs, reason = "the messages say what the fields are")]

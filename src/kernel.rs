@@ -37,6 +37,15 @@ pub struct Kernel {
 }
 
 /// What a kernel's parameter is given. Buffers, textures and samplers convert into it.
+///
+/// ```
+/// # use cranepipe::*;
+/// # let device = Device::new();
+/// let numbers = device.blank_buffer(1024)?;
+/// // For `kernel void sum(global int *numbers, local int *partial, int count)`.
+/// let arguments = [(&numbers).into(), Argument::Local(256), Argument::value(&256)];
+/// # Ok::<(), cranepipe::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug)]
 pub enum Argument<'a> {
     /// A buffer for a `global` or `constant` pointer, a texture for an image, or a sampler.

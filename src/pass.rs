@@ -37,6 +37,16 @@ impl<'a> Pass<'a> {
     }
 
     /// Adds the colour target of the next location or, if it has a depth format, the depth target.
+    ///
+    /// ```
+    /// # use cranepipe::*;
+    /// # let device = Device::new();
+    /// let target = |format| device.blank_texture(TextureDesc::new(format, 1, 1));
+    /// let (color, normal, depth) = (target(Format::R8Unorm)?, target(Format::R32Sfloat)?, target(Format::D32Sfloat)?);
+    /// device.render(&Pass::new(&color).and(&normal).and(&depth).clear([0.5; 4]), &[])?;
+    /// assert_eq!([normal.read::<f32>()?, depth.read::<f32>()?], [[0.5], [1.0]]);
+    /// # Ok::<(), cranepipe::Error>(())
+    /// ```
     pub fn and(mut self, target: &'a Texture) -> Self {
         self.targets.push(target);
         self
@@ -117,7 +127,25 @@ impl<'a> Pass<'a> {
     }
 }
 
-/// A pipeline, its resources, and the vertices to run it on. See the [crate's example](crate).
+/// A pipeline, its resources, and the vertices to run it on.
+///
+/// ```
+/// # use cranepipe::*;
+/// # let device = Device::new();
+/// # let vertex = Shader::open("examples/shaders/triangle.vert.spv")?;
+/// # let fragment = Shader::open("examples/shaders/triangle.frag.spv")?;
+/// # let target = device.blank_texture(TextureDesc::new(Format::R8G8B8A8Unorm, 2, 1))?;
+/// # let white = device.texture(TextureDesc::new(Format::R8G8B8A8Unorm, 1, 1), &[255u8; 4])?;
+/// let desc = PipelineDesc::new(&vertex, &fragment).vertex_buffer(&[Format::R32G32Sfloat]);
+/// let pipeline = device.pipeline(&desc.instance_buffer(&[Format::R32G32Sfloat]))?;
+/// let corners = device.buffer(&[[-1.0f32, -1.0], [1.0, -1.0], [-1.0, 1.0], [1.0, 1.0]])?;
+/// let (indices, uvs) = (device.buffer(&[0u16, 1, 2, 2, 1, 3])?, device.buffer(&[[0.5f32; 2]; 3])?);
+/// let squares = Draw::new(&pipeline, 0..6).vertices(&corners).vertices(&uvs).short_indices(&indices).instances(0..3);
+/// let right_half = Rect { x: 1, y: 0, width: 1, height: 1 };
+/// device.render(&Pass::new(&target), &[squares.scissor(right_half).bind("image", (&white, Sampler::NEAREST))])?;
+/// assert_eq!(target.read::<u32>()?, [0, u32::MAX]);
+/// # Ok::<(), cranepipe::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Draw<'a> {

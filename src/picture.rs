@@ -174,6 +174,15 @@ impl From<Picture> for image::RgbaImage {
 
 impl Device {
     /// A mipmapped sRGB texture of a picture.
+    ///
+    /// ```
+    /// # use cranepipe::*;
+    /// # let device = Device::new();
+    /// let picture = Picture::new(2, 2, vec![[200, 100, 0, 255]; 4])?;
+    /// let texture = device.picture_texture(&picture)?;
+    /// assert_eq!((texture.levels(), texture.picture()?), (2, picture));
+    /// # Ok::<(), cranepipe::Error>(())
+    /// ```
     pub fn picture_texture(&self, picture: &Picture) -> Result<Texture> {
         let [width, height] = picture.size;
         self.texture(TextureDesc::new(Format::R8G8B8A8Srgb, width, height).mipmapped(), &picture.pixels)

@@ -77,6 +77,15 @@ impl<'a> PipelineDesc<'a> {
     }
 
     /// A pipeline without a fragment shader, as for a shadow map.
+    ///
+    /// ```
+    /// # use cranepipe::*;
+    /// # let device = Device::new();
+    /// # let vertex = Shader::open("examples/shaders/triangle.vert.spv")?;
+    /// let desc = PipelineDesc::depth_only(&vertex).vertex_buffer(&[Format::R32G32Sfloat; 2]);
+    /// let shadows = device.pipeline(&desc.topology(Topology::TriangleStrip).depth(CompareOp::LessOrEqual, true))?;
+    /// # Ok::<(), cranepipe::Error>(())
+    /// ```
     pub fn depth_only(vertex: &'a Shader) -> PipelineDesc<'a> {
         let state = GraphicsState { depth_test: true, depth_write: true, ..GraphicsState::default() };
         PipelineDesc { vertex, fragment: None, buffers: Vec::new(), state, lower_left_origin: false }
@@ -113,6 +122,15 @@ impl<'a> PipelineDesc<'a> {
     }
 
     /// Blends into every target.
+    ///
+    /// ```
+    /// # use cranepipe::*;
+    /// # let vertex = Shader::open("examples/shaders/triangle.vert.spv")?;
+    /// # let fragment = Shader::open("examples/shaders/triangle.frag.spv")?;
+    /// let add = BlendEquation { src: BlendFactor::One, dst: BlendFactor::One, op: BlendOp::Add };
+    /// let glow = PipelineDesc::new(&vertex, &fragment).blend(Blend { color: add, alpha: add });
+    /// # Ok::<(), cranepipe::Error>(())
+    /// ```
     pub fn blend(mut self, blend: Blend) -> Self {
         self.state.blend = [blend; MAX_COLOR_ATTACHMENTS];
         self.state.blend_enable.fill(true);
@@ -127,6 +145,15 @@ impl<'a> PipelineDesc<'a> {
 
     /// Counts the fragment shader's y from the bottom of the target, as OpenGL and Shadertoy do: in `gl_FragCoord`,
     /// `gl_SamplePosition` and `dFdy`. It takes four bytes of the push constants, after those of the shaders.
+    ///
+    /// ```
+    /// # use cranepipe::*;
+    /// # let device = Device::new();
+    /// let vertex = Shader::open("examples/shaders/screen.vert.spv")?;
+    /// let fragment = Shader::open("examples/shaders/shadertoy.frag.spv")?;
+    /// let pipeline = device.pipeline(&PipelineDesc::new(&vertex, &fragment).lower_left_origin())?;
+    /// # Ok::<(), cranepipe::Error>(())
+    /// ```
     pub fn lower_left_origin(self) -> Self {
         PipelineDesc { lower_left_origin: true, ..self }
     }
@@ -151,6 +178,15 @@ impl<'a> PipelineDesc<'a> {
 }
 
 /// Compiled shaders and their state. It draws into targets of any format.
+///
+/// ```
+/// # use cranepipe::*;
+/// # let device = Device::new();
+/// # let vertex = Shader::open("examples/shaders/triangle.vert.spv")?;
+/// # let fragment = Shader::open("examples/shaders/triangle.frag.spv")?;
+/// let pipeline = device.pipeline(&PipelineDesc::new(&vertex, &fragment).vertex_buffer(&[Format::R32G32Sfloat; 2]))?;
+/// # Ok::<(), cranepipe::Error>(())
+/// ```
 #[derive(Debug)]
 pub struct Pipeline {
     pub(crate) core: Arc<GraphicsPipeline>,
@@ -161,6 +197,13 @@ pub struct Pipeline {
 }
 
 /// A compiled compute shader, for [`Device::dispatch`].
+///
+/// ```
+/// # use cranepipe::*;
+/// # let device = Device::new();
+/// let pipeline = device.compute_pipeline(&Shader::open("examples/shaders/scale.comp.spv")?)?;
+/// # Ok::<(), cranepipe::Error>(())
+/// ```
 #[derive(Debug)]
 pub struct ComputePipeline {
     pub(crate) core: Arc<cranepipe_render::ComputePipeline>,

@@ -128,6 +128,16 @@ impl Texture {
     }
 
     /// Replaces the texels of a level.
+    ///
+    /// ```
+    /// # use cranepipe::*;
+    /// # let device = Device::new();
+    /// let layers = device.blank_texture(TextureDesc::new(Format::R8Unorm, 2, 1).array(2).mipmapped())?;
+    /// layers.write_level(0, &[10u8, 30, 100, 200])?;
+    /// layers.update_mipmaps()?;
+    /// assert_eq!(layers.read_level::<u8>(1)?, [20, 150]);
+    /// # Ok::<(), cranepipe::Error>(())
+    /// ```
     pub fn write_level<T: Pod>(&self, level: u32, texels: &[T]) -> Result<()> {
         let surface = self.surface(level)?;
         Error::check_size("the texels of a level", size_of_val(texels), packed(&surface, std::ptr::null_mut()).span())?;
@@ -160,6 +170,14 @@ impl Texture {
     }
 
     /// The first layer of the first level, with 8 bits a channel. Values are clamped, and stay sRGB or linear.
+    ///
+    /// ```
+    /// # use cranepipe::*;
+    /// # let device = Device::new();
+    /// let bright = device.texture(TextureDesc::new(Format::R32Sfloat, 1, 1), &[7.0f32])?;
+    /// assert_eq!(bright.picture()?.pixels(), [[255, 0, 0, 255]]);
+    /// # Ok::<(), cranepipe::Error>(())
+    /// ```
     pub fn picture(&self) -> Result<Picture> {
         let format = match self.format().info().numeric {
             Numeric::Uint | Numeric::Sint => {
