@@ -3,23 +3,10 @@
 mod images;
 mod programs;
 
-use std::io::Write;
-use std::process::{Command, Stdio};
+use std::process::Command;
 
 use cranepipe::{Device, Kernel, Shader};
-
-fn pipe(command: &mut Command, input: &[u8]) -> Vec<u8> {
-    let mut child = command
-        .args(["-", "-o", "-"])
-        .stdin(Stdio::piped())
-        .stdout(Stdio::piped())
-        .spawn()
-        .expect("the tool is installed");
-    child.stdin.take().unwrap().write_all(input).unwrap();
-    let output = child.wait_with_output().unwrap();
-    assert!(output.status.success(), "{command:?} failed");
-    output.stdout
-}
+use cranepipe_harness::pipe;
 
 fn spirv(source: &str, flags: [&str; 2]) -> Vec<u8> {
     let version = Command::new("clang").arg("-dumpversion").output().expect("clang is installed").stdout;

@@ -30,9 +30,5 @@ fn keep(spirv: &[u8]) -> String {
 }
 
 fn assemble(text: &str) -> Vec<u8> {
-    let file = tempfile::NamedTempFile::new().unwrap();
-    std::fs::write(&file, text).unwrap();
-    let output = Command::new("spirv-as").args(["-o", "-"]).arg(file.path()).output().expect("spirv-as is installed");
-    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-    output.stdout
+    cranepipe_harness::pipe(&mut Command::new("spirv-as"), text.as_bytes())
 }

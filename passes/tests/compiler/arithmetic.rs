@@ -121,7 +121,7 @@ fn halves_convert_as_the_host_converts_them() {
             .into_iter()
             .filter(|x| !x.is_nan())
         {
-            assert_eq!(run(&narrow, nearby.to_bits(), 0), half::f16::from_f32(nearby).to_bits().into(), "{nearby}");
+            assert_eq!(run(&narrow, nearby.to_bits(), 0), u32::from(half::f16::from_f32(nearby).to_bits()), "{nearby}");
         }
     }
 }

@@ -1,24 +1,11 @@
 //! Real SPIR-V for the tests, from glslang and spirv-opt.
 
-use std::io::Write;
-use std::process::{Command, Stdio};
+use std::process::Command;
 
 use cranepipe_frontend::{Module, Options};
+use cranepipe_harness::pipe;
 use cranepipe_ir::{Port, Shader};
 use cranepipe_passes::{Report, Target, lower};
-
-fn pipe(command: &mut Command, input: &[u8]) -> Vec<u8> {
-    let mut child = command
-        .args(["-", "-o", "-"])
-        .stdin(Stdio::piped())
-        .stdout(Stdio::piped())
-        .spawn()
-        .expect("the tool is installed");
-    child.stdin.take().unwrap().write_all(input).unwrap();
-    let output = child.wait_with_output().unwrap();
-    assert!(output.status.success(), "{}", String::from_utf8_lossy(input));
-    output.stdout
-}
 
 pub fn spirv(stage: &str, source: &str) -> Vec<u8> {
     let source = format!("#version 450\n#extension GL_EXT_control_flow_attributes : enable\n{source}");

@@ -16,4 +16,4 @@ pub use commands::Commands;
 pub use gpu::{Gpu, Options};
 pub use pipeline::{ALPHA_BLEND, Descriptor, Graphics, Pass, PassDesc, Pipeline, Set};
 pub use resources::{Buffer, Image, ImageDesc};
-pub use tools::{glsl, glsl_with, manifest_for};
+pub use tools::{glsl, glsl_with, manifest_for, pipe};

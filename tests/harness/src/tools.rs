@@ -4,7 +4,7 @@ use std::fs;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
 use std::io::Write;
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Command, Stdio};
 
 /// The file that `make` writes for `key`, made only once.
 fn cached(key: impl Hash, extension: &str, make: impl FnOnce(&Path)) -> PathBuf {
@@ -52,4 +52,14 @@ pub fn manifest_for(library: &Path) -> PathBuf {
         "ICD": { "library_path": library, "api_version": "1.3.0" },
     });
     cached(library, "json", |path| fs::write(path, manifest.to_string()).unwrap())
+}
+
+/// What a compiler makes of `input`, from its standard input to its standard output.
+pub fn pipe(command: &mut Command, input: &[u8]) -> Vec<u8> {
+    let child = command.args(["-", "-o", "-"]).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn();
+    let mut child = child.unwrap_or_else(|error| panic!("{command:?}: {error}"));
+    child.stdin.take().unwrap().write_all(input).unwrap();
+    let output = child.wait_with_output().unwrap();
+    assert!(output.status.success(), "{command:?} failed");
+    output.stdout
 }
