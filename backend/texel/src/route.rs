@@ -9,10 +9,13 @@ use crate::{AddressMode, Cpu, Format, Has, Kind, Lanes, Operands, Request, Routi
 /// one filter.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Path {
-    /// Linear at normalized coordinates, with this address mode on the first two axes. These two only serve requests
+    /// Linear at normalized coordinates, with this address mode on the first two axes. These four only serve requests
     /// that have a level at most.
     Repeat,
     ClampToEdge,
+    /// The same for the nearest texel of the nearest level.
+    NearestRepeat,
+    NearestClampToEdge,
     Plain,
     General,
 }
@@ -21,8 +24,8 @@ impl Path {
     #[inline(always)]
     pub fn address_mode(self) -> Option<AddressMode> {
         match self {
-            Path::Repeat => Some(AddressMode::Repeat),
-            Path::ClampToEdge => Some(AddressMode::ClampToEdge),
+            Path::Repeat | Path::NearestRepeat => Some(AddressMode::Repeat),
+            Path::ClampToEdge | Path::NearestClampToEdge => Some(AddressMode::ClampToEdge),
             Path::Plain | Path::General => None,
         }
     }
@@ -31,7 +34,7 @@ impl Path {
 #[derive(Clone, Copy, Debug)]
 pub struct Routes {
     /// By [`Path`].
-    sample: [Routine; 4],
+    sample: [Routine; 6],
     fetch: Routine,
     write: Routine,
     other: Routine,
@@ -61,7 +64,7 @@ pub fn general_routine(cpu: Cpu) -> Routine {
 
 impl Routes {
     pub const NULL: Routes =
-        Routes { sample: [answer_zero; 4], fetch: answer_zero, write: answer_zero, other: answer_zero };
+        Routes { sample: [answer_zero; 6], fetch: answer_zero, write: answer_zero, other: answer_zero };
 
     pub fn new(cpu: Cpu, kind: ViewKind, format: Format, kernels: &Kernels) -> Routes {
         let other = general_routine(cpu);
@@ -75,15 +78,22 @@ impl Routes {
                 }, else other)
             };
         }
-        let plain = |routine| [routine, routine, routine, other];
-        let general = Routes { sample: [other; 4], fetch: other, write: other, other };
-        let [repeat, clamp] = match format {
-            Format::R8G8B8A8Unorm => [sample!(Flat, Repeat, true), sample!(Flat, ClampToEdge, true)],
-            _ => [sample!(Flat, Repeat, false), sample!(Flat, ClampToEdge, false)],
-        };
+        let plain = |routine| [routine, routine, routine, routine, routine, other];
+        let general = Routes { sample: [other; 6], fetch: other, write: other, other };
+        macro_rules! flat {
+            ($rgba8:literal) => {
+                [
+                    sample!(Flat, Repeat, $rgba8),
+                    sample!(Flat, ClampToEdge, $rgba8),
+                    sample!(Flat, NearestRepeat, $rgba8),
+                    sample!(Flat, NearestClampToEdge, $rgba8),
+                ]
+            };
+        }
+        let [a, b, c, d] = if format == Format::R8G8B8A8Unorm { flat!(true) } else { flat!(false) };
         match kind {
             ViewKind::D2 | ViewKind::D2Array => Routes {
-                sample: [repeat, clamp, sample!(Flat, Plain, false), other],
+                sample: [a, b, c, d, sample!(Flat, Plain, false), other],
                 fetch: kernels.fetch.unwrap_or(other),
                 write: routine!(cpu, |simd, view, _sampler, operands, request, mask| {
                     let located = access::locate(simd, ViewKind::D2, view.info.bytes, view, operands, request);

@@ -21,6 +21,8 @@ use crate::{
     ViewKind, dispatch, each,
 };
 
+const RGBA8: &FormatInfo = Format::R8G8B8A8Unorm.info();
+
 /// Which code serves a kind of view. A 1D image is a flat one with one row.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Shape {
@@ -122,7 +124,9 @@ impl<'a> Call<'a> {
     pub unsafe fn sample<S: Simd>(self, simd: S, operands: &mut Operands) {
         let Call { view, sampler, request, .. } = self;
         let integer = !self.rgba8 && view.info.is_integer();
-        if sampler.anisotropic
+        let nearest = matches!(self.path, Path::NearestRepeat | Path::NearestClampToEdge);
+        if !nearest
+            && sampler.anisotropic
             && !request.has(Has::LOD)
             && !self.gathers()
             && !integer
@@ -136,8 +140,13 @@ impl<'a> Call<'a> {
         let one_level = sampler.desc.mipmap_filter == Filter::Nearest || view.levels == 1;
         // SAFETY: the caller vouches for the view's memory, and addressing keeps every offset inside it.
         unsafe {
-            if self.path.address_mode().is_none() && (sampler.nearest && one_level || integer) && !self.gathers() {
-                self.read_nearest(simd, &position, mipmaps.first, operands);
+            if nearest && mipmaps.first.is_none() {
+                // A copy of the code for level 0 folds to a fraction of the other.
+                self.read_nearest(&position, view.one_level(simd, None), operands);
+            } else if nearest
+                || self.path.address_mode().is_none() && (sampler.nearest && one_level || integer) && !self.gathers()
+            {
+                self.read_nearest(&position, view.level(simd, mipmaps.first), operands);
             } else {
                 self.filter(simd, &position, &mipmaps, operands);
             }
@@ -255,18 +264,11 @@ impl<'a> Call<'a> {
     }
 
     #[inline(always)]
-    unsafe fn read_nearest<S: Simd>(
-        self,
-        simd: S,
-        position: &Position<S>,
-        level: Option<u32x16<S>>,
-        operands: &mut Operands,
-    ) {
-        let view = self.view;
-        let level = view.level(simd, level);
+    unsafe fn read_nearest<S: Simd>(self, position: &Position<S>, level: Level<S>, operands: &mut Operands) {
+        let (view, simd) = (self.view, level.offset.simd);
         let nearest = i32x16::splat(simd, 0);
         let [x, y] = each!(axis in 2 => self.axis(axis, position, &level, nearest, operands));
-        let mut offsets = level.offset + y.texels[0] * level.row_pitch + x.texels[0] * u32::from(view.info.bytes);
+        let mut offsets = level.offset + y.texels[0] * level.row_pitch + x.texels[0] * self.texel_bytes();
         let mut outside = x.outside[0] | y.outside[0];
         if self.shape == Shape::Volume {
             let z = self.axis(2, position, &level, nearest, operands);
@@ -276,7 +278,15 @@ impl<'a> Call<'a> {
             offsets += slice * level.slice_pitch;
         }
         // SAFETY: the caller vouches for the view's memory, and the offsets are inside it.
-        unsafe { (view.kernels.read)(view, view.surface.base, &Lanes::of(offsets), &mut operands.texel) };
+        unsafe {
+            match self.rgba8 {
+                true => read(simd, RGBA8, view.surface.base, &Lanes::of(offsets), &mut operands.texel),
+                false => (view.kernels.read)(view, view.surface.base, &Lanes::of(offsets), &mut operands.texel),
+            }
+        }
+        if level.halvings.is_some() {
+            self.prefetch(offsets);
+        }
         self.finish_texel(outside, operands);
         view.apply_swizzle(&mut operands.texel);
     }
@@ -457,14 +467,13 @@ impl<'a> Call<'a> {
                     operands.texel[1..].copy_from_slice(&[0.0, 0.0, 1f32].map(|value| Lanes::splat(value.to_bits())));
                 }
             } else if self.rgba8 {
-                const INFO: &FormatInfo = Format::R8G8B8A8Unorm.info();
                 match footprints {
                     // Text and images that are drawn at their own size. Both ways give the same bits.
                     [only] if only.is_on_centres(simd) => {
                         let (base, offsets) = only.texel(view, 0, 0);
-                        read(simd, INFO, base, offsets, &mut operands.texel);
+                        read(simd, RGBA8, base, offsets, &mut operands.texel);
                     }
-                    _ => filter_bytes(simd, INFO, view, footprints, &mut operands.texel),
+                    _ => filter_bytes(simd, RGBA8, view, footprints, &mut operands.texel),
                 }
             } else {
                 (view.kernels.filter)(view, footprints, &mut operands.texel);

@@ -150,7 +150,9 @@ impl Sampler {
         let bordered = matches!(desc.address, [ClampToBorder, _, _] | [_, ClampToBorder, _] | [_, _, ClampToBorder]);
         let path = match desc.address {
             _ if !average || mixed => Path::General,
-            _ if nearest || desc.unnormalized => Path::Plain,
+            _ if desc.unnormalized || nearest && matches!(desc.mipmap_filter, Filter::Linear) => Path::Plain,
+            [Repeat, Repeat, _] if nearest => Path::NearestRepeat,
+            [ClampToEdge, ClampToEdge, _] if nearest => Path::NearestClampToEdge,
             [Repeat, Repeat, _] => Path::Repeat,
             [ClampToEdge, ClampToEdge, _] => Path::ClampToEdge,
             _ => Path::Plain,
