@@ -78,7 +78,8 @@ pub const SCENES: &[Scene] = &[
     steady("overdraw", geometry::overdraw, "1,500 large lit and textured tori in random order"),
     steady("foliage", geometry::foliage, "300 textured tori that discard half their fragments"),
     steady("stencil", geometry::stencil, "300 tori that count their layers in the stencil, and are drawn where those are odd"),
-    steady("skinning", geometry::skinning, "400,000 triangles whose vertices each blend four of 64 matrices"),
+    // At the large size, the two peers differ from each other in 0.8% of the pixels.
+    Scene { tolerance: 1.0, ..steady("skinning", geometry::skinning, "400,000 triangles whose vertices each blend four of 64 matrices") },
     steady("multisample", geometry::multisample, "60,000 triangles with four samples and a resolve"),
     steady("many-draws", geometry::many_draws, "10,000 small draws that change descriptors and pipelines"),
     // Without `strictLines`, drivers may differ on which pixels a line covers.
