@@ -129,16 +129,43 @@ pub(crate) struct Kept {
 
 impl<'a> Bindings<'a> {
     /// No resources.
+    ///
+    /// ```
+    /// # use cranepipe::*;
+    /// # let device = Device::new();
+    /// # let scale = device.compute_pipeline(&Shader::open("examples/shaders/scale.comp.spv")?)?;
+    /// assert!(device.dispatch(&scale, [1; 3], &Bindings::new()).is_err());
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn new() -> Bindings<'a> {
         Bindings::default()
     }
 
     /// Gives a binding its resource, in place of any earlier one.
+    ///
+    /// ```
+    /// # use cranepipe::*;
+    /// # let device = Device::new();
+    /// # let scale = device.compute_pipeline(&Shader::open("examples/shaders/scale.comp.spv")?)?;
+    /// let numbers = device.buffer(&[3.0f32])?;
+    /// device.dispatch(&scale, [1; 3], &Bindings::new().bind("Numbers", &numbers).push(&2.0f32))?;
+    /// assert_eq!(numbers.read::<f32>()?, [6.0]);
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn bind(self, key: impl Into<Key<'a>>, resource: impl Into<Resource<'a>>) -> Self {
         self.bind_array(key, [resource])
     }
 
     /// Gives an array all its resources.
+    ///
+    /// ```
+    /// # use cranepipe::*;
+    /// # let device = Device::new();
+    /// let layer = device.blank_texture(TextureDesc::new(Format::R8Unorm, 4, 4))?;
+    /// // For `uniform sampler2D layers[2]`.
+    /// let bindings = Bindings::new().bind_array("layers", [(&layer, Sampler::LINEAR), (&layer, Sampler::NEAREST)]);
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn bind_array(
         mut self,
         key: impl Into<Key<'a>>,
@@ -149,6 +176,16 @@ impl<'a> Bindings<'a> {
     }
 
     /// Appends to the push constants.
+    ///
+    /// ```
+    /// # use cranepipe::*;
+    /// # let device = Device::new();
+    /// # let scale = device.compute_pipeline(&Shader::open("examples/shaders/scale.comp.spv")?)?;
+    /// let numbers = device.buffer(&[3.0f32])?;
+    /// device.dispatch(&scale, [1; 3], &Bindings::new().push(&0.5f32).bind("Numbers", &numbers))?;
+    /// assert_eq!(numbers.read::<f32>()?, [1.5]);
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn push<T: Pod>(mut self, constants: &T) -> Self {
         self.push_constants.extend(bytemuck::bytes_of(constants));
         self

@@ -28,6 +28,11 @@ pub struct Device {
 
 impl Device {
     /// A device with the settings of the `CRANEPIPE_*` environment variables.
+    ///
+    /// ```
+    /// # use cranepipe::*;
+    /// assert!(Device::new().simd_bits() >= 128);
+    /// ```
     pub fn new() -> Device {
         Device::with_settings(Settings::from_env())
     }
@@ -45,16 +50,34 @@ impl Device {
     }
 
     /// The settings that the device was made with.
+    ///
+    /// ```
+    /// # use cranepipe::*;
+    /// let device = Device::with_settings(Settings { simd_bits: 256, ..Settings::default() });
+    /// assert_eq!(device.settings().simd_bits, 256);
+    /// ```
     pub fn settings(&self) -> &Settings {
         self.core.settings()
     }
 
     /// The width of the vectors in use.
+    ///
+    /// ```
+    /// # use cranepipe::*;
+    /// # let device = Device::new();
+    /// assert!([128, 256, 512].contains(&device.simd_bits()));
+    /// ```
     pub fn simd_bits(&self) -> u32 {
         self.cpu().bits()
     }
 
     /// The extensions of the instruction set that the device uses.
+    ///
+    /// ```
+    /// # use cranepipe::*;
+    /// # let device = Device::new();
+    /// println!("using {}", device.cpu_features().join(", "));
+    /// ```
     pub fn cpu_features(&self) -> Vec<&'static str> {
         #[cfg(target_arch = "x86_64")]
         let features = [

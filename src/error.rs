@@ -5,6 +5,16 @@ use std::path::{Path, PathBuf};
 use crate::{Format, TextureDesc};
 
 /// The result of most calls.
+///
+/// ```
+/// # use cranepipe::*;
+/// # let device = Device::new();
+/// fn zeros(on: &Device) -> Result<Vec<u8>> {
+///     on.blank_buffer(2)?.read()
+/// }
+/// assert_eq!(zeros(&device)?, [0, 0]);
+/// # Ok::<(), Error>(())
+/// ```
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// Why a call failed. Its text is one line that names the cause.

@@ -58,6 +58,11 @@ pub enum Argument<'a> {
 
 impl<'a> Argument<'a> {
     /// A scalar, a vector or a struct, laid out as in OpenCL C: a vector of three has the size of four.
+    ///
+    /// ```
+    /// # use cranepipe::*;
+    /// assert!(matches!(Argument::value(&[1u8, 2]), Argument::Value([1, 2])));
+    /// ```
     pub fn value<T: Pod>(value: &'a T) -> Argument<'a> {
         Argument::Value(bytemuck::bytes_of(value))
     }
@@ -71,6 +76,14 @@ impl<'a, T: Into<Resource<'a>>> From<T> for Argument<'a> {
 
 impl Device {
     /// Reads a kernel's parameters. It is compiled when it first runs, and again when its workgroups change.
+    ///
+    /// ```
+    /// # use cranepipe::*;
+    /// # let device = Device::new();
+    /// let blur = device.kernel(&Shader::open("examples/shaders/blur.cl.spv")?)?;
+    /// assert!(matches!(blur.run(&[1], &[]), Err(Error::Arguments { expected: 3, .. })));
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn kernel(&self, shader: &Shader) -> Result<Kernel> {
         let signature = cranepipe_render::reflect_kernel(shader.desc())?;
         Ok(Kernel { device: self.clone(), shader: shader.clone(), signature, compiled: Mutex::new(None) })
@@ -92,6 +105,17 @@ struct Sorted<'a> {
 
 impl Kernel {
     /// Runs one work-item for each point of a range in up to three dimensions.
+    ///
+    /// ```
+    /// # use cranepipe::*;
+    /// # let device = Device::new();
+    /// # let blur = device.kernel(&Shader::open("examples/shaders/blur.cl.spv")?)?;
+    /// let desc = TextureDesc::new(Format::R32Sfloat, 2, 1);
+    /// let (grey, blurred) = (device.texture(desc, &[8.0f32; 2])?, device.blank_texture(desc)?);
+    /// blur.run(&[2, 1], &[(&grey).into(), (&blurred).into(), Argument::value(&1)])?;
+    /// assert_eq!(blurred.read::<f32>()?, [8.0; 2]);
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn run(&self, global_size: &[u32], arguments: &[Argument]) -> Result<()> {
         let (global, default) = (in_three(global_size)?, DEFAULT_WORKGROUP_SIZES[usize::from(global_size.len() > 1)]);
         if let Some(required) = self.signature.required_workgroup_size {
@@ -103,6 +127,17 @@ impl Kernel {
     }
 
     /// As [`Kernel::run`], in workgroups of a size that divides the range.
+    ///
+    /// ```
+    /// # use cranepipe::*;
+    /// # let device = Device::new();
+    /// # let blur = device.kernel(&Shader::open("examples/shaders/blur.cl.spv")?)?;
+    /// let desc = TextureDesc::new(Format::R32Sfloat, 2, 1);
+    /// let (grey, blurred) = (device.texture(desc, &[8.0f32; 2])?, device.blank_texture(desc)?);
+    /// blur.run_in_groups(&[2, 1], &[1, 1], &[(&grey).into(), (&blurred).into(), Argument::value(&1)])?;
+    /// assert_eq!(blurred.read::<f32>()?, [8.0; 2]);
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn run_in_groups(&self, global_size: &[u32], local_size: &[u32], arguments: &[Argument]) -> Result<()> {
         let (global, local) = (in_three(global_size)?, in_three(local_size)?);
         let divides = (0..3).all(|axis| local[axis] > 0 && global[axis].is_multiple_of(local[axis]));

@@ -32,6 +32,15 @@ pub struct Pass<'a> {
 
 impl<'a> Pass<'a> {
     /// A pass that draws over what the target holds.
+    ///
+    /// ```
+    /// # use cranepipe::*;
+    /// # let device = Device::new();
+    /// let kept = device.texture(TextureDesc::new(Format::R8Unorm, 1, 1), &[9u8])?;
+    /// device.render(&Pass::new(&kept), &[])?;
+    /// assert_eq!(kept.read::<u8>()?, [9]);
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn new(target: &'a Texture) -> Pass<'a> {
         Pass { targets: vec![target], clear: None, depth_buffer: false, multisampled: false }
     }
@@ -53,16 +62,42 @@ impl<'a> Pass<'a> {
     }
 
     /// First clears the colour targets to this, and the depth target to 1.
+    ///
+    /// ```
+    /// # use cranepipe::*;
+    /// # let device = Device::new();
+    /// # let target = device.blank_texture(TextureDesc::new(Format::R8Unorm, 2, 1))?;
+    /// device.render(&Pass::new(&target).clear([0.2; 4]), &[])?;
+    /// assert_eq!(target.read::<u8>()?, [51, 51]);
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn clear(self, color: [f32; 4]) -> Self {
         Pass { clear: Some(color), ..self }
     }
 
     /// Tests depth in a buffer that starts at 1 and lasts as long as the pass, unless there is a depth target.
+    ///
+    /// ```
+    /// # use cranepipe::*;
+    /// # let device = Device::new();
+    /// # let target = device.blank_texture(TextureDesc::new(Format::R8Unorm, 2, 1))?;
+    /// let pass = Pass::new(&target).clear([0.0; 4]).depth_buffer();
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn depth_buffer(self) -> Self {
         Pass { depth_buffer: true, ..self }
     }
 
     /// Smooths edges with four samples a pixel. Such a pass always clears: by default, to zero.
+    ///
+    /// ```
+    /// # use cranepipe::*;
+    /// # let device = Device::new();
+    /// let grey = device.texture(TextureDesc::new(Format::R8Unorm, 1, 1), &[9u8])?;
+    /// device.render(&Pass::new(&grey).multisampled(), &[])?;
+    /// assert_eq!(grey.read::<u8>()?, [0]);
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn multisampled(self) -> Self {
         Pass { multisampled: true, ..self }
     }
@@ -160,6 +195,16 @@ pub struct Draw<'a> {
 
 impl<'a> Draw<'a> {
     /// One instance of this range of vertices, or of indices if the draw gets any.
+    ///
+    /// ```
+    /// # use cranepipe::*;
+    /// # let device = Device::new();
+    /// # let vertex = Shader::open("examples/shaders/triangle.vert.spv")?;
+    /// # let fragment = Shader::open("examples/shaders/triangle.frag.spv")?;
+    /// # let pipeline = device.pipeline(&PipelineDesc::new(&vertex, &fragment).vertex_buffer(&[Format::R32G32Sfloat; 2]))?;
+    /// let second_triangle = Draw::new(&pipeline, 3..6);
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn new(pipeline: &'a Pipeline, range: Range<u32>) -> Draw<'a> {
         Draw {
             pipeline,
@@ -173,42 +218,129 @@ impl<'a> Draw<'a> {
     }
 
     /// Gives the next of the pipeline's vertex and instance buffers.
+    ///
+    /// ```
+    /// # use cranepipe::*;
+    /// # let device = Device::new();
+    /// # let vertex = Shader::open("examples/shaders/triangle.vert.spv")?;
+    /// # let fragment = Shader::open("examples/shaders/triangle.frag.spv")?;
+    /// # let pipeline = device.pipeline(&PipelineDesc::new(&vertex, &fragment).vertex_buffer(&[Format::R32G32Sfloat; 2]))?;
+    /// let corners = device.buffer(&[[0.0f32; 4]; 3])?;
+    /// let draw = Draw::new(&pipeline, 0..3).vertices(&corners);
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn vertices(mut self, buffer: &'a Buffer) -> Self {
         self.vertices.push(buffer);
         self
     }
 
     /// Picks vertices by 32-bit indices. A vertex past the end of its buffer reads as zero.
+    ///
+    /// ```
+    /// # use cranepipe::*;
+    /// # let device = Device::new();
+    /// # let vertex = Shader::open("examples/shaders/triangle.vert.spv")?;
+    /// # let fragment = Shader::open("examples/shaders/triangle.frag.spv")?;
+    /// # let pipeline = device.pipeline(&PipelineDesc::new(&vertex, &fragment).vertex_buffer(&[Format::R32G32Sfloat; 2]))?;
+    /// let square = device.buffer(&[0u32, 1, 2, 2, 1, 3])?;
+    /// let draw = Draw::new(&pipeline, 0..6).indices(&square);
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn indices(self, buffer: &'a Buffer) -> Self {
         Draw { indices: Some((buffer, IndexType::U32)), ..self }
     }
 
     /// As [`Draw::indices`], with 16 bits.
+    ///
+    /// ```
+    /// # use cranepipe::*;
+    /// # let device = Device::new();
+    /// # let vertex = Shader::open("examples/shaders/triangle.vert.spv")?;
+    /// # let fragment = Shader::open("examples/shaders/triangle.frag.spv")?;
+    /// # let pipeline = device.pipeline(&PipelineDesc::new(&vertex, &fragment).vertex_buffer(&[Format::R32G32Sfloat; 2]))?;
+    /// let square = device.buffer(&[0u16, 1, 2, 2, 1, 3])?;
+    /// let draw = Draw::new(&pipeline, 0..6).short_indices(&square);
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn short_indices(self, buffer: &'a Buffer) -> Self {
         Draw { indices: Some((buffer, IndexType::U16)), ..self }
     }
 
     /// Draws this range of instances.
+    ///
+    /// ```
+    /// # use cranepipe::*;
+    /// # let device = Device::new();
+    /// # let vertex = Shader::open("examples/shaders/triangle.vert.spv")?;
+    /// # let fragment = Shader::open("examples/shaders/triangle.frag.spv")?;
+    /// # let pipeline = device.pipeline(&PipelineDesc::new(&vertex, &fragment).vertex_buffer(&[Format::R32G32Sfloat; 2]))?;
+    /// let crowd = Draw::new(&pipeline, 0..3).instances(0..1000);
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn instances(self, instances: Range<u32>) -> Self {
         Draw { instances, ..self }
     }
 
     /// Touches no pixel outside the rectangle.
+    ///
+    /// ```
+    /// # use cranepipe::*;
+    /// # let device = Device::new();
+    /// # let vertex = Shader::open("examples/shaders/triangle.vert.spv")?;
+    /// # let fragment = Shader::open("examples/shaders/triangle.frag.spv")?;
+    /// # let pipeline = device.pipeline(&PipelineDesc::new(&vertex, &fragment).vertex_buffer(&[Format::R32G32Sfloat; 2]))?;
+    /// let corner = Draw::new(&pipeline, 0..3).scissor(Rect { x: 0, y: 0, width: 16, height: 16 });
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn scissor(self, scissor: Rect) -> Self {
         Draw { scissor: Some(scissor), ..self }
     }
 
     /// Replaces all resources and push constants.
+    ///
+    /// ```
+    /// # use cranepipe::*;
+    /// # let device = Device::new();
+    /// # let vertex = Shader::open("examples/shaders/triangle.vert.spv")?;
+    /// # let fragment = Shader::open("examples/shaders/triangle.frag.spv")?;
+    /// # let pipeline = device.pipeline(&PipelineDesc::new(&vertex, &fragment).vertex_buffer(&[Format::R32G32Sfloat; 2]))?;
+    /// # let target = device.blank_texture(TextureDesc::new(Format::R8Unorm, 2, 1))?;
+    /// let shared = Bindings::new().bind("image", (&target, Sampler::LINEAR));
+    /// let draws = [0..3, 3..6].map(|range| Draw::new(&pipeline, range).bindings(shared.clone()));
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn bindings(self, bindings: Bindings<'a>) -> Self {
         Draw { bindings, ..self }
     }
 
     /// As [`Bindings::bind`].
+    ///
+    /// ```
+    /// # use cranepipe::*;
+    /// # let device = Device::new();
+    /// # let vertex = Shader::open("examples/shaders/triangle.vert.spv")?;
+    /// # let fragment = Shader::open("examples/shaders/triangle.frag.spv")?;
+    /// # let pipeline = device.pipeline(&PipelineDesc::new(&vertex, &fragment).vertex_buffer(&[Format::R32G32Sfloat; 2]))?;
+    /// # let target = device.blank_texture(TextureDesc::new(Format::R8Unorm, 2, 1))?;
+    /// let draw = Draw::new(&pipeline, 0..3).bind("image", (&target, Sampler::LINEAR));
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn bind(self, key: impl Into<Key<'a>>, resource: impl Into<Resource<'a>>) -> Self {
         Draw { bindings: self.bindings.bind(key, resource), ..self }
     }
 
     /// As [`Bindings::push`].
+    ///
+    /// ```
+    /// # use cranepipe::*;
+    /// # let device = Device::new();
+    /// # let vertex = Shader::open("examples/shaders/triangle.vert.spv")?;
+    /// # let fragment = Shader::open("examples/shaders/triangle.frag.spv")?;
+    /// # let pipeline = device.pipeline(&PipelineDesc::new(&vertex, &fragment).vertex_buffer(&[Format::R32G32Sfloat; 2]))?;
+    /// // For `layout(push_constant) uniform Place { vec2 offset; float scale; }`.
+    /// let draw = Draw::new(&pipeline, 0..3).push(&[0.5f32, 0.0]).push(&2.0f32);
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn push<T: Pod>(self, constants: &T) -> Self {
         Draw { bindings: self.bindings.push(constants), ..self }
     }
@@ -252,6 +384,19 @@ impl<'a> Draw<'a> {
 
 impl Device {
     /// Runs the draws in order. If a draw does not fit its pipeline, nothing is drawn.
+    ///
+    /// ```
+    /// # use cranepipe::*;
+    /// # let device = Device::new();
+    /// # let vertex = Shader::open("examples/shaders/triangle.vert.spv")?;
+    /// # let fragment = Shader::open("examples/shaders/triangle.frag.spv")?;
+    /// # let pipeline = device.pipeline(&PipelineDesc::new(&vertex, &fragment).vertex_buffer(&[Format::R32G32Sfloat; 2]))?;
+    /// # let target = device.blank_texture(TextureDesc::new(Format::R8Unorm, 2, 1))?;
+    /// let without_vertices = Draw::new(&pipeline, 0..3);
+    /// assert!(device.render(&Pass::new(&target).clear([1.0; 4]), &[without_vertices]).is_err());
+    /// assert_eq!(target.read::<u8>()?, [0, 0]);
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn render(&self, pass: &Pass, draws: &[Draw]) -> Result<()> {
         let uses = pass.targets.iter().copied().chain(draws.iter().flat_map(|draw| draw.bindings.textures()));
         if uses.map(|used| pass.targets.iter().filter(|&&target| std::ptr::eq(target, used)).count()).sum::<usize>()

@@ -31,6 +31,12 @@ pub struct Picture {
 
 impl Picture {
     /// There must be `width * height` pixels.
+    ///
+    /// ```
+    /// # use cranepipe::*;
+    /// assert!(Picture::new(2, 2, vec![[0; 4]; 4]).is_ok());
+    /// assert!(Picture::new(2, 2, vec![[0; 4]; 3]).is_err());
+    /// ```
     pub fn new(width: u32, height: u32, pixels: Vec<[u8; 4]>) -> Result<Picture> {
         Error::check_size(
             "the pixels of a picture",
@@ -41,6 +47,11 @@ impl Picture {
     }
 
     /// Reads a PNG file of any colour type.
+    ///
+    /// ```
+    /// # use cranepipe::*;
+    /// assert!(matches!(Picture::open("missing.png"), Err(Error::File { .. })));
+    /// ```
     pub fn open(path: impl AsRef<Path>) -> Result<Picture> {
         let path = path.as_ref();
         let mut decoder = png::Decoder::new(BufReader::new(File::open(path).map_err(Error::file(path))?));
@@ -59,6 +70,16 @@ impl Picture {
     }
 
     /// Writes a PNG file.
+    ///
+    /// ```
+    /// # use cranepipe::*;
+    /// # let picture = Picture::new(2, 1, vec![[1; 4], [2; 4]])?;
+    /// # let folder = tempfile::tempdir().unwrap();
+    /// # let path = folder.path().join("picture.png");
+    /// picture.save(&path)?;
+    /// assert_eq!(Picture::open(&path)?, picture);
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
         let (path, mut file) = (path.as_ref(), Vec::new());
         let mut encoder = png::Encoder::new(&mut file, self.size[0], self.size[1]);
@@ -72,16 +93,35 @@ impl Picture {
     }
 
     /// The width and the height.
+    ///
+    /// ```
+    /// # use cranepipe::*;
+    /// assert_eq!(Picture::new(1, 2, vec![[0; 4]; 2])?.size(), [1, 2]);
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn size(&self) -> [u32; 2] {
         self.size
     }
 
     /// All pixels.
+    ///
+    /// ```
+    /// # use cranepipe::*;
+    /// assert_eq!(Picture::new(1, 1, vec![[1, 2, 3, 4]])?.pixels(), [[1, 2, 3, 4]]);
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn pixels(&self) -> &[[u8; 4]] {
         &self.pixels
     }
 
     /// The pixel in a column and a row, if there is one.
+    ///
+    /// ```
+    /// # use cranepipe::*;
+    /// let row = Picture::new(2, 1, vec![[1; 4], [2; 4]])?;
+    /// assert_eq!([row.pixel(1, 0), row.pixel(0, 1)], [Some([2; 4]), None]);
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn pixel(&self, x: u32, y: u32) -> Option<[u8; 4]> {
         (x < self.size[0] && y < self.size[1]).then(|| self.pixels[y as usize * self.size[0] as usize + x as usize])
     }
@@ -90,6 +130,16 @@ impl Picture {
     ///
     /// If it fails for `NAME.png`, it writes this picture to `NAME.actual.png`. If the sizes agree, it also writes
     /// `NAME.difference.png`, in which the wrong pixels are red.
+    ///
+    /// ```
+    /// # use cranepipe::*;
+    /// # let folder = tempfile::tempdir().unwrap();
+    /// # let path = folder.path().join("picture.png");
+    /// Picture::new(1, 1, vec![[100; 4]])?.save(&path)?;
+    /// let lighter = Picture::new(1, 1, vec![[102; 4]])?;
+    /// assert!(lighter.check_golden(&path, 2).is_ok() && lighter.check_golden(&path, 1).is_err());
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn check_golden(&self, golden: impl AsRef<Path>, tolerance: u8) -> Result<()> {
         let golden = golden.as_ref();
         let result =

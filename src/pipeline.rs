@@ -72,6 +72,14 @@ pub struct PipelineDesc<'a> {
 
 impl<'a> PipelineDesc<'a> {
     /// A pipeline of two shaders.
+    ///
+    /// ```
+    /// # use cranepipe::*;
+    /// # let vertex = Shader::open("examples/shaders/triangle.vert.spv")?;
+    /// # let fragment = Shader::open("examples/shaders/triangle.frag.spv")?;
+    /// let desc = PipelineDesc::new(&vertex, &fragment);
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn new(vertex: &'a Shader, fragment: &'a Shader) -> PipelineDesc<'a> {
         PipelineDesc { fragment: Some(fragment), ..PipelineDesc::depth_only(vertex) }
     }
@@ -92,30 +100,73 @@ impl<'a> PipelineDesc<'a> {
     }
 
     /// Adds a buffer with these attributes, tightly packed, for each vertex. They take the next locations.
+    ///
+    /// ```
+    /// # use cranepipe::*;
+    /// # let vertex = Shader::open("examples/shaders/triangle.vert.spv")?;
+    /// # let fragment = Shader::open("examples/shaders/triangle.frag.spv")?;
+    /// // A position at location 0 and texture coordinates at location 1, interleaved.
+    /// let desc = PipelineDesc::new(&vertex, &fragment).vertex_buffer(&[Format::R32G32Sfloat; 2]);
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn vertex_buffer(mut self, formats: &[Format]) -> Self {
         self.buffers.push(VertexLayout { formats: formats.to_vec(), per_instance: false });
         self
     }
 
     /// As [`PipelineDesc::vertex_buffer`], for each instance.
+    ///
+    /// ```
+    /// # use cranepipe::*;
+    /// # let device = Device::new();
+    /// # let vertex = Shader::open("examples/shaders/triangle.vert.spv")?;
+    /// # let fragment = Shader::open("examples/shaders/triangle.frag.spv")?;
+    /// let desc = PipelineDesc::new(&vertex, &fragment).vertex_buffer(&[Format::R32G32Sfloat]);
+    /// device.pipeline(&desc.instance_buffer(&[Format::R32G32Sfloat]))?;
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn instance_buffer(mut self, formats: &[Format]) -> Self {
         self.buffers.push(VertexLayout { formats: formats.to_vec(), per_instance: true });
         self
     }
 
     /// Sets what the vertices make.
+    ///
+    /// ```
+    /// # use cranepipe::*;
+    /// # let vertex = Shader::open("examples/shaders/triangle.vert.spv")?;
+    /// # let fragment = Shader::open("examples/shaders/triangle.frag.spv")?;
+    /// let desc = PipelineDesc::new(&vertex, &fragment).topology(Topology::TriangleStrip);
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn topology(mut self, topology: Topology) -> Self {
         self.state.topology = topology;
         self
     }
 
     /// Sets which triangles are dropped, and which way round a front face's corners go.
+    ///
+    /// ```
+    /// # use cranepipe::*;
+    /// # let vertex = Shader::open("examples/shaders/triangle.vert.spv")?;
+    /// # let fragment = Shader::open("examples/shaders/triangle.frag.spv")?;
+    /// let desc = PipelineDesc::new(&vertex, &fragment).cull(CullMode::Back, FrontFace::CounterClockwise);
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn cull(mut self, mode: CullMode, front: FrontFace) -> Self {
         (self.state.cull_mode, self.state.front_face) = (mode, front);
         self
     }
 
     /// Sets the depth test, and whether fragments that pass it write their depth.
+    ///
+    /// ```
+    /// # use cranepipe::*;
+    /// # let vertex = Shader::open("examples/shaders/triangle.vert.spv")?;
+    /// # let fragment = Shader::open("examples/shaders/triangle.frag.spv")?;
+    /// let desc = PipelineDesc::new(&vertex, &fragment).depth(CompareOp::Less, true);
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn depth(mut self, compare: CompareOp, write: bool) -> Self {
         (self.state.depth_compare, self.state.depth_write) = (compare, write);
         self
@@ -138,6 +189,14 @@ impl<'a> PipelineDesc<'a> {
     }
 
     /// Lays colours that are not premultiplied over the target.
+    ///
+    /// ```
+    /// # use cranepipe::*;
+    /// # let vertex = Shader::open("examples/shaders/triangle.vert.spv")?;
+    /// # let fragment = Shader::open("examples/shaders/triangle.frag.spv")?;
+    /// let desc = PipelineDesc::new(&vertex, &fragment).alpha_blend();
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn alpha_blend(self) -> Self {
         let over = |src| BlendEquation { src, dst: BlendFactor::OneMinusSrcAlpha, op: BlendOp::Add };
         self.blend(Blend { color: over(BlendFactor::SrcAlpha), alpha: over(BlendFactor::One) })
@@ -212,6 +271,16 @@ pub struct ComputePipeline {
 
 impl Device {
     /// Compiles a graphics pipeline.
+    ///
+    /// ```
+    /// # use cranepipe::*;
+    /// # let device = Device::new();
+    /// # let vertex = Shader::open("examples/shaders/triangle.vert.spv")?;
+    /// # let fragment = Shader::open("examples/shaders/triangle.frag.spv")?;
+    /// let desc = PipelineDesc::new(&vertex, &fragment).vertex_buffer(&[Format::R32G32Sfloat; 2]);
+    /// let pipeline = device.pipeline(&desc)?;
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn pipeline(&self, desc: &PipelineDesc) -> Result<Pipeline> {
         let fragment = desc.fragment.map(|shader| (shader, Stage::Fragment));
         let interface = Interface::of([(desc.vertex, Stage::Vertex)].into_iter().chain(fragment))?;
@@ -236,6 +305,13 @@ impl Device {
     }
 
     /// Compiles a compute pipeline.
+    ///
+    /// ```
+    /// # use cranepipe::*;
+    /// # let device = Device::new();
+    /// let scale = device.compute_pipeline(&Shader::open("examples/shaders/scale.comp.spv")?)?;
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn compute_pipeline(&self, shader: &Shader) -> Result<ComputePipeline> {
         let interface = Interface::of([(shader, Stage::Compute)])?;
         let core = cranepipe_render::ComputePipeline::new(&self.core, &interface.layout, shader.desc())?;

@@ -25,29 +25,64 @@ pub struct TextureDesc {
 
 impl TextureDesc {
     /// A 2D texture with one level.
+    ///
+    /// ```
+    /// # use cranepipe::*;
+    /// # let device = Device::new();
+    /// assert_eq!(device.blank_texture(TextureDesc::new(Format::R8Unorm, 4, 2))?.read::<u8>()?.len(), 8);
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn new(format: Format, width: u32, height: u32) -> TextureDesc {
         TextureDesc { format, kind: ViewKind::D2, size: [width, height, 1], mipmapped: false }
     }
 
     /// An array of this many layers.
+    ///
+    /// ```
+    /// # use cranepipe::*;
+    /// # let device = Device::new();
+    /// assert_eq!(device.blank_texture(TextureDesc::new(Format::R8Unorm, 1, 1).array(3))?.read::<u8>()?.len(), 3);
+    /// # Ok::<(), Error>(())
+    /// ```
     #[must_use]
     pub fn array(self, layers: u32) -> TextureDesc {
         self.stacked(ViewKind::D2Array, layers)
     }
 
     /// A 3D texture of this depth.
+    ///
+    /// ```
+    /// # use cranepipe::*;
+    /// # let device = Device::new();
+    /// assert_eq!(device.blank_texture(TextureDesc::new(Format::R8Unorm, 2, 2).volume(2))?.read::<u8>()?.len(), 8);
+    /// # Ok::<(), Error>(())
+    /// ```
     #[must_use]
     pub fn volume(self, depth: u32) -> TextureDesc {
         self.stacked(ViewKind::D3, depth)
     }
 
     /// A cube map, whose square faces are in the order +x, -x, +y, -y, +z, -z.
+    ///
+    /// ```
+    /// # use cranepipe::*;
+    /// # let device = Device::new();
+    /// assert_eq!(device.blank_texture(TextureDesc::new(Format::R8Unorm, 1, 1).cube())?.read::<u8>()?.len(), 6);
+    /// # Ok::<(), Error>(())
+    /// ```
     #[must_use]
     pub fn cube(self) -> TextureDesc {
         self.stacked(ViewKind::Cube, 6)
     }
 
     /// With all mipmap levels.
+    ///
+    /// ```
+    /// # use cranepipe::*;
+    /// # let device = Device::new();
+    /// assert_eq!(device.blank_texture(TextureDesc::new(Format::R8Unorm, 8, 2).mipmapped())?.levels(), 4);
+    /// # Ok::<(), Error>(())
+    /// ```
     #[must_use]
     pub fn mipmapped(self) -> TextureDesc {
         TextureDesc { mipmapped: true, ..self }
@@ -85,6 +120,13 @@ pub struct Texture {
 
 impl Device {
     /// A texture with these texels in its first level, and their means in any others.
+    ///
+    /// ```
+    /// # use cranepipe::*;
+    /// # let device = Device::new();
+    /// assert_eq!(device.texture(TextureDesc::new(Format::R8Unorm, 2, 1), &[1u8, 2])?.read::<u8>()?, [1, 2]);
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn texture<T: Pod>(&self, desc: TextureDesc, texels: &[T]) -> Result<Texture> {
         let texture = self.blank_texture(desc)?;
         texture.write_level(0, texels)?;
@@ -93,6 +135,13 @@ impl Device {
     }
 
     /// A texture of zero bytes.
+    ///
+    /// ```
+    /// # use cranepipe::*;
+    /// # let device = Device::new();
+    /// assert_eq!(device.blank_texture(TextureDesc::new(Format::R32Sfloat, 1, 1))?.read::<f32>()?, [0.0]);
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn blank_texture(&self, desc: TextureDesc) -> Result<Texture> {
         require(desc.format, Capabilities::SAMPLED, "used for a texture")?;
         self.allocate(desc.layout().ok_or(Error::Shape(desc))?, desc.kind)
@@ -112,17 +161,38 @@ pub(crate) fn require(format: Format, capability: Capabilities, usage: &'static 
 
 impl Texture {
     /// The format of the texels.
+    ///
+    /// ```
+    /// # use cranepipe::*;
+    /// # let device = Device::new();
+    /// assert_eq!(device.blank_texture(TextureDesc::new(Format::R8Unorm, 4, 2))?.format(), Format::R8Unorm);
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn format(&self) -> Format {
         self.image.layout.shape().format
     }
 
     /// The width and height of the first level.
+    ///
+    /// ```
+    /// # use cranepipe::*;
+    /// # let device = Device::new();
+    /// assert_eq!(device.blank_texture(TextureDesc::new(Format::R8Unorm, 4, 2))?.size(), [4, 2]);
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn size(&self) -> [u32; 2] {
         let [width, height, _] = self.image.layout.shape().extent;
         [width, height]
     }
 
     /// The number of mipmap levels.
+    ///
+    /// ```
+    /// # use cranepipe::*;
+    /// # let device = Device::new();
+    /// assert_eq!(device.blank_texture(TextureDesc::new(Format::R8Unorm, 4, 2))?.levels(), 1);
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn levels(&self) -> u32 {
         self.image.layout.shape().levels
     }
@@ -148,17 +218,42 @@ impl Texture {
     }
 
     /// The texels of the first level.
+    ///
+    /// ```
+    /// # use cranepipe::*;
+    /// # let device = Device::new();
+    /// assert_eq!(device.texture(TextureDesc::new(Format::R8G8Unorm, 1, 1), &[1u8, 2])?.read::<[u8; 2]>()?, [[1, 2]]);
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn read<T: Pod>(&self) -> Result<Vec<T>> {
         self.read_level(0)
     }
 
     /// The texels of a level.
+    ///
+    /// ```
+    /// # use cranepipe::*;
+    /// # let device = Device::new();
+    /// let ramp = device.texture(TextureDesc::new(Format::R8Unorm, 2, 1).mipmapped(), &[10u8, 30])?;
+    /// assert_eq!(ramp.read_level::<u8>(1)?, [20]);
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn read_level<T: Pod>(&self, level: u32) -> Result<Vec<T>> {
         let surface = self.surface(level)?;
         self.download(surface, |staging| Transfer::copy(surface, staging))
     }
 
     /// Makes each level after the first from the one before.
+    ///
+    /// ```
+    /// # use cranepipe::*;
+    /// # let device = Device::new();
+    /// let sky = device.blank_texture(TextureDesc::new(Format::R8Unorm, 2, 2).mipmapped())?;
+    /// device.render(&Pass::new(&sky).clear([1.0; 4]), &[])?;
+    /// sky.update_mipmaps()?;
+    /// assert_eq!(sky.read_level::<u8>(1)?, [255]);
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn update_mipmaps(&self) -> Result<()> {
         let mut blits = Vec::new();
         for level in 1..self.levels() {
