@@ -136,7 +136,7 @@ impl Device {
     pub(crate) unsafe fn run(&self, recorder: Recorder) -> Result<()> {
         let queue = self.lock();
         // SAFETY: the queue is idle again before the call returns.
-        unsafe { queue.submit(Submission { lists: vec![recorder.finish()], ..Submission::default() }) }?;
+        unsafe { queue.submit(Submission { lists: vec![recorder.finish()?], ..Submission::default() }) }?;
         Ok(queue.wait_idle()?)
     }
 }

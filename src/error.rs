@@ -106,7 +106,7 @@ impl Error {
 impl From<cranepipe_render::Error> for Error {
     fn from(error: cranepipe_render::Error) -> Error {
         match error {
-            cranepipe_render::Error::OutOfMemory => Error::OutOfMemory,
+            cranepipe_render::Error::OutOfMemory | cranepipe_render::Error::OutOfHostMemory => Error::OutOfMemory,
             cranepipe_render::Error::DeviceLost(cause) => Error::DeviceLost(cause),
             other => Error::Shader(other.to_string()),
         }

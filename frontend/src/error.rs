@@ -45,6 +45,8 @@ pub enum Cause {
     EntryPoint(String),
     #[error("the SPIR-V exceeds the limit of {} {}", .0.maximum, .0.unit)]
     Limit(Limit),
+    #[error("there is no memory for the shader")]
+    OutOfMemory,
 }
 
 /// A bound on the input, well above real use.

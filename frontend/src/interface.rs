@@ -143,7 +143,7 @@ impl Translator<'_> {
             let width = self.types.numeric(self.types.innermost(ty)).map_or(4, |(_, shape)| port_components(shape));
             require(component == 0 || component.saturating_add(width) <= 4, "a component is outside its location")?;
             match self.decorations.get(target, Decoration::Index) {
-                Some(1) => Port::SecondColor { component: component as u8 },
+                Some(1) => Port::SecondColor { component: component as u8 }.advanced(4 * location.min(8) as u32),
                 _ if has(Decoration::Patch) => Port::Patch { location: location as u8, component: component as u8 },
                 _ => Port::Location { location: location as u8, component: component as u8 },
             }

@@ -1,6 +1,6 @@
 //! The state of one translation, and the dispatch of instructions to their families.
 
-use cranepipe_ir::{Shader, Stage};
+use cranepipe_ir::{Headroom, Shader, Stage};
 use rustc_hash::FxHashMap;
 use spirv::{Decoration, ExecutionModel, Op};
 
@@ -56,6 +56,7 @@ pub struct Translator<'a> {
     /// No arithmetic may be rewritten.
     pub all_exact: bool,
     work: usize,
+    headroom: Headroom,
 }
 
 pub fn translate(
@@ -85,6 +86,7 @@ pub fn translate(
         has_addresses: is_kernel,
         all_exact: is_kernel,
         work: 0,
+        headroom: Headroom::default(),
     };
     match translator.declarations(instructions).and_then(|()| translator.functions()) {
         Ok(()) => Ok((translator.shader, translator.kernel)),
@@ -122,8 +124,11 @@ impl Translator<'_> {
 
     /// Accounts for work that the size of the module does not bound.
     pub fn spend(&mut self, amount: usize) -> Result<()> {
+        const BYTES_PER_OPERATION: usize = 256;
         self.work += amount;
-        Limit::OPERATIONS.check(self.work + self.body.function.values.len())
+        let operations = self.work + self.body.function.values.len();
+        Limit::OPERATIONS.check(operations)?;
+        if self.headroom.allows(operations * BYTES_PER_OPERATION) { Ok(()) } else { Err(Cause::OutOfMemory) }
     }
 
     /// Translates an instruction that neither ends a block nor declares a merge.

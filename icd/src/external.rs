@@ -48,10 +48,9 @@ impl SharedMemory {
     }
 
     /// A new descriptor for an object's memory, if it has such memory.
-    pub fn export(memory: Option<&SharedMemory>) -> Result<RawFd> {
-        let memory =
-            memory.ok_or_else(|| complain(vk::Result::ERROR_UNKNOWN, "an object was not made to be exported"))?;
-        memory.file.try_clone().map(File::into_raw_fd).map_err(|_| vk::Result::ERROR_TOO_MANY_OBJECTS)
+    pub fn export(file: Option<&File>) -> Result<RawFd> {
+        let file = file.ok_or_else(|| complain(vk::Result::ERROR_UNKNOWN, "an object was not made to be exported"))?;
+        file.try_clone().map(File::into_raw_fd).map_err(|_| vk::Result::ERROR_TOO_MANY_OBJECTS)
     }
 }
 

@@ -164,9 +164,14 @@ pub struct Out<'a, T>(&'a mut MaybeUninit<Option<Owned<T>>>);
 impl<T> Out<'_, T> {
     pub fn put(self, object: Result<T>) -> Result {
         self.0.write(None);
-        self.0.write(Some(Owned::new(object?)));
+        self.0.write(Some(Owned::new(object.and_then(if_memory_lasts)?)));
         Ok(())
     }
+}
+
+/// Drops a new object if host memory has run out.
+pub fn if_memory_lasts<T>(object: T) -> Result<T> {
+    cranepipe_render::reserve::check().map(|()| object).map_err(failed)
 }
 
 /// A handle inside a structure or an array.
@@ -251,6 +256,7 @@ pub fn failed(error: impl Into<cranepipe_render::Error>) -> vk::Result {
     use cranepipe_render::Error;
     match error.into() {
         Error::OutOfMemory => vk::Result::ERROR_OUT_OF_DEVICE_MEMORY,
+        Error::OutOfHostMemory => vk::Result::ERROR_OUT_OF_HOST_MEMORY,
         lost @ Error::DeviceLost(_) => complain(vk::Result::ERROR_DEVICE_LOST, lost),
         other => complain(vk::Result::ERROR_UNKNOWN, other),
     }
@@ -271,11 +277,20 @@ impl<T> Default for Pool<T> {
 }
 
 impl<T> Pool<T> {
-    pub fn add<H: Handle>(&mut self, object: T) -> H {
-        let object = Owned::new(object);
-        let raw = object.handle::<H>().as_raw();
-        self.0.insert(raw, object);
-        H::from_raw(raw)
+    /// Makes an object for each handle, or else none, and leaves them all null.
+    pub fn allocate<H: Handle + Copy>(&mut self, out: &mut [H], mut make: impl FnMut(usize) -> Result<T>) -> Result {
+        out.fill(H::from_raw(0));
+        self.0.try_reserve(out.len()).map_err(|_| vk::Result::ERROR_OUT_OF_HOST_MEMORY)?;
+        let outcome = out.iter_mut().enumerate().try_for_each(|(index, handle)| {
+            let object = Owned::new(make(index).and_then(if_memory_lasts)?);
+            *handle = object.handle();
+            self.0.insert(handle.as_raw(), object);
+            Ok(())
+        });
+        outcome.inspect_err(|_| {
+            self.free(out);
+            out.fill(H::from_raw(0));
+        })
     }
 
     pub fn free<H: Handle + Copy>(&mut self, handles: &[H]) {

@@ -1,13 +1,17 @@
 //! Images and their views.
 
+use std::sync::Arc;
+
 use ash::vk;
 use cranepipe_render::BufferRange;
 use cranepipe_texel::{self as texel, Aspect, Aspects, IMAGE_ALIGNMENT, ImageShape, Layout, Surface};
 use cranepipe_texel::{PlanarView, View, ViewDesc, ViewKind};
+use smallvec::SmallVec;
 
 use crate::device::Device;
 use crate::ffi::{Allocator, Object, Out, Owned, Result, array, complain, entry_points, find, find_mut, listed};
 use crate::memory::{bind_each, needed_bytes, report_requirements};
+use crate::pages::Pages;
 use crate::physical::formats::{planar_format, plane_formats};
 use crate::sampler::swizzle;
 
@@ -15,6 +19,7 @@ use crate::sampler::swizzle;
 pub struct Image {
     pub layout: Layout,
     base: Option<*mut u8>,
+    pages: Option<Arc<Pages>>,
     chroma_planes: Vec<Image>,
     /// Where it starts in the memory of the whole image: 0 if each plane is bound alone.
     offset: usize,
@@ -46,6 +51,7 @@ impl Image {
         Ok(Image {
             layout: Layout::new(shape).ok_or(vk::Result::ERROR_OUT_OF_DEVICE_MEMORY)?,
             base: None,
+            pages: None,
             chroma_planes: Vec::new(),
             offset: 0,
             external: None,
@@ -91,11 +97,11 @@ impl Image {
         unsafe { report_requirements(size, IMAGE_ALIGNMENT as u64, out) }
     }
 
-    pub fn bind(&mut self, memory: BufferRange) -> Result {
+    pub fn bind(&mut self, pages: &Arc<Pages>, memory: BufferRange) -> Result {
         if memory.size < self.size() {
             return Err(complain(vk::Result::ERROR_OUT_OF_DEVICE_MEMORY, "an image does not fit in its memory"));
         }
-        self.base = Some(memory.base);
+        (self.base, self.pages) = (Some(memory.base), Some(pages.clone()));
         for plane in self.chroma_planes.iter_mut().filter(|plane| plane.offset > 0) {
             plane.base = Some(memory.base.wrapping_add(plane.offset));
         }
@@ -116,13 +122,32 @@ impl Image {
     }
 }
 
-enum ShaderView {
-    Plain(Box<View>),
-    Planar(Box<PlanarView>),
+enum Planes {
+    One(Box<View>),
+    Several(Box<PlanarView>),
+}
+
+/// What a descriptor points to.
+pub struct ShaderView {
+    planes: Planes,
+    _pages: SmallVec<[Arc<Pages>; 1]>,
+}
+
+impl ShaderView {
+    pub fn plain(view: View, pages: Option<Arc<Pages>>) -> Arc<ShaderView> {
+        Arc::new(ShaderView { planes: Planes::One(Box::new(view)), _pages: pages.into_iter().collect() })
+    }
+
+    pub fn view(&self) -> &View {
+        match &self.planes {
+            Planes::One(view) => view,
+            Planes::Several(planes) => planes.view(),
+        }
+    }
 }
 
 pub struct ImageView {
-    view: ShaderView,
+    pub for_shaders: Arc<ShaderView>,
     /// What render passes see, by aspect.
     surfaces: [Option<Surface>; 3],
 }
@@ -147,28 +172,16 @@ impl ImageView {
             let level = image.surface(aspect, desc.first_level).layers(desc.first_layer, desc.layers);
             surfaces[aspect as usize] = level.reinterpret(desc.format.plane(aspect));
         }
-        let view = match planar_format(info.format).zip(find::<vk::SamplerYcbcrConversionInfo>(info)) {
+        let all_planes = || [whole].into_iter().chain(&whole.chroma_planes);
+        let planes = match planar_format(info.format).zip(find::<vk::SamplerYcbcrConversionInfo>(info)) {
             Some((format, chained)) => {
-                let planes = Vec::from_iter([whole].into_iter().chain(&whole.chroma_planes).map(Image::texels));
-                ShaderView::Planar(PlanarView::new(
-                    device.render.cpu(),
-                    format,
-                    &planes,
-                    &desc,
-                    chained.conversion.get(),
-                ))
+                let texels = Vec::from_iter(all_planes().map(Image::texels));
+                Planes::Several(PlanarView::new(device.render.cpu(), format, &texels, &desc, chained.conversion.get()))
             }
-            None => ShaderView::Plain(Box::new(View::new(device.render.cpu(), &image, &desc))),
+            None => Planes::One(Box::new(View::new(device.render.cpu(), &image, &desc))),
         };
-        Ok(ImageView { view, surfaces })
-    }
-
-    /// What shaders see.
-    pub fn view(&self) -> &View {
-        match &self.view {
-            ShaderView::Plain(view) => view,
-            ShaderView::Planar(planes) => planes.view(),
-        }
+        let _pages = all_planes().filter_map(|plane| plane.pages.clone()).collect();
+        Ok(ImageView { for_shaders: Arc::new(ShaderView { planes, _pages }), surfaces })
     }
 
     pub fn surface(&self, aspect: Aspect) -> Option<Surface> {
@@ -231,10 +244,11 @@ entry_points!(
                 Some(index @ 1..) => &mut info.image.get_mut().chroma_planes[index - 1],
                 _ => info.image.get_mut(),
             };
-            image.bind(match find::<vk::BindImageMemorySwapchainInfoKHR>(info) {
-                Some(chained) => chained.swapchain.get().memory(chained.image_index),
-                None => info.memory.get().room(info.memory_offset),
-            })
+            let chained = find::<vk::BindImageMemorySwapchainInfoKHR>(info);
+            match chained.and_then(|chained| Some(chained.swapchain.optional()?.memory(chained.image_index))) {
+                Some(pages) => image.bind(pages, pages.range()),
+                None => image.bind(&info.memory.get().pages, info.memory.get().room(info.memory_offset)),
+            }
         })
     }
 

@@ -9,8 +9,10 @@ use crate::ffi::{self, Allocator, LoaderData, Out, Owned, Result, entry_points, 
 use crate::physical::extensions::{self, Enabled};
 use crate::physical::{API_VERSION, PhysicalDevice};
 
-/// From this version on, the loader leaves surfaces and the API version to the driver.
-const LOADER_INTERFACE_VERSION: u32 = 5;
+/// An older loader knows only Vulkan 1.0, and may pass surfaces of its own making.
+const OLDEST_LOADER_INTERFACE: u32 = 5;
+/// This one lets a program hand the driver to the loader, by `VK_LUNARG_direct_driver_loading`.
+const NEWEST_LOADER_INTERFACE: u32 = 7;
 
 #[repr(C)]
 pub struct Instance {
@@ -71,7 +73,11 @@ pub unsafe extern "system" fn vk_icdGetInstanceProcAddr(
     instance: vk::Instance,
     name: *const c_char,
 ) -> vk::PFN_vkVoidFunction {
-    std::mem::transmute(ffi::guard(|| vkGetInstanceProcAddr(ffi::Object::optional(instance), name)))
+    std::mem::transmute(ffi::guard(|| match CStr::from_ptr(name).to_bytes() {
+        b"vk_icdNegotiateLoaderICDInterfaceVersion" => vk_icdNegotiateLoaderICDInterfaceVersion as *const (),
+        b"vk_icdGetPhysicalDeviceProcAddr" => vk_icdGetPhysicalDeviceProcAddr as *const (),
+        _ => vkGetInstanceProcAddr(ffi::Object::optional(instance), name),
+    }))
 }
 
 /// # Safety
@@ -81,13 +87,16 @@ pub unsafe extern "system" fn vk_icdGetPhysicalDeviceProcAddr(
     _: vk::Instance,
     name: *const c_char,
 ) -> vk::PFN_vkVoidFunction {
-    std::mem::transmute(ffi::guard(|| look_up(name, |name| name.starts_with("vkGetPhysicalDevice"))))
+    let takes_physical_device = |name: &str| {
+        name.starts_with("vkGetPhysicalDevice") || name.starts_with("vkEnumerateDevice") || name == "vkCreateDevice"
+    };
+    std::mem::transmute(ffi::guard(|| look_up(name, takes_physical_device)))
 }
 
 #[unsafe(no_mangle)]
 pub extern "system" fn vk_icdNegotiateLoaderICDInterfaceVersion(version: &mut u32) -> vk::Result {
-    *version = LOADER_INTERFACE_VERSION.min(*version);
-    vk::Result::SUCCESS
+    *version = NEWEST_LOADER_INTERFACE.min(*version);
+    if *version < OLDEST_LOADER_INTERFACE { vk::Result::ERROR_INCOMPATIBLE_DRIVER } else { vk::Result::SUCCESS }
 }
 
 entry_points!(
@@ -120,6 +129,9 @@ entry_points!(
     }
 
     fn vkCreateInstance(info: &vk::InstanceCreateInfo, _allocator: Allocator, out: Out<Instance>) -> Result {
+        if cfg!(feature = "own-allocator") {
+            cranepipe_render::reserve::keep().map_err(ffi::failed)?;
+        }
         let names = ffi::array(info.enabled_extension_count, info.pp_enabled_extension_names);
         out.put(Enabled::new(extensions::INSTANCE, names).map(|extensions| Instance {
             loader: LoaderData::default(),

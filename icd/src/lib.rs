@@ -19,6 +19,7 @@ mod image;
 mod instance;
 mod memory;
 mod messages;
+mod pages;
 mod physical;
 mod pipeline;
 mod query;
@@ -34,6 +35,10 @@ use ash::vk;
 pub use instance::{
     vk_icdGetInstanceProcAddr, vk_icdGetPhysicalDeviceProcAddr, vk_icdNegotiateLoaderICDInterfaceVersion,
 };
+
+#[cfg(feature = "own-allocator")]
+#[global_allocator]
+static ALLOCATOR: cranepipe_render::reserve::Allocator = cranepipe_render::reserve::Allocator;
 
 const ENTRY_POINTS: &[&[ffi::EntryPoint]] = &[
     address::ENTRY_POINTS,

@@ -1,6 +1,7 @@
 //! Device memory, buffers and their views.
 
 use std::ffi::c_void;
+use std::fs::File;
 use std::sync::{Arc, Weak};
 
 use ash::vk;
@@ -13,7 +14,10 @@ use crate::device::Device;
 use crate::external::SharedMemory;
 use crate::ffi::{
     Allocator, Object, Out, Outcome, Owned, Result, array, complain, entry_points, failed, find, find_mut,
+    if_memory_lasts,
 };
+use crate::image::ShaderView;
+use crate::pages::Pages;
 use crate::physical::formats::format;
 use crate::physical::heap_size;
 use crate::physical::properties::{BUFFER_ALIGNMENT, MAX_ALLOCATION};
@@ -24,7 +28,10 @@ pub const HOST_MEMORY: vk::ExternalMemoryHandleTypeFlags = vk::ExternalMemoryHan
 pub struct DeviceMemory {
     /// Those of the buffers in it, which must lead nowhere once it is freed.
     addresses: Mutex<Vec<Weak<Address>>>,
-    storage: Storage,
+    pub pages: Arc<Pages>,
+    range: BufferRange,
+    /// If it is shared with other processes.
+    file: Option<File>,
 }
 
 impl Drop for DeviceMemory {
@@ -34,49 +41,36 @@ impl Drop for DeviceMemory {
             .iter()
             .filter_map(Weak::upgrade)
             .for_each(|address| address.point_at(BufferRange::EMPTY));
-    }
-}
-
-enum Storage {
-    Own(Memory),
-    /// The application's. Wide loads read past the end of a resource, so resources that are made for such memory ask
-    /// for that much more of it.
-    Imported(BufferRange),
-    /// With its size, after which it has the padding.
-    Shared(SharedMemory, usize),
-}
-
-impl Storage {
-    unsafe fn new(info: &vk::MemoryAllocateInfo) -> Result<Storage> {
-        let size = info.allocation_size as usize;
-        let padded = size.saturating_add(PADDING);
-        if let Some(import) = find::<vk::ImportMemoryFdInfoKHR>(info).filter(|import| !import.handle_type.is_empty()) {
-            return Ok(Storage::Shared(SharedMemory::import(import.fd, padded)?, size));
-        }
-        let exported = find::<vk::ExportMemoryAllocateInfo>(info)
-            .is_some_and(|export| export.handle_types.contains(OPAQUE_MEMORY));
-        match find::<vk::ImportMemoryHostPointerInfoEXT>(info).filter(|import| !import.handle_type.is_empty()) {
-            Some(import) => Ok(Storage::Imported(BufferRange { base: import.p_host_pointer.cast(), size })),
-            None if size as u64 > heap_size() => Err(vk::Result::ERROR_OUT_OF_DEVICE_MEMORY),
-            None if exported => Ok(Storage::Shared(SharedMemory::new(padded)?, size)),
-            None => Memory::new(size).map(Storage::Own).map_err(failed),
+        if Arc::strong_count(&self.pages) > 1 {
+            self.pages.discard();
         }
     }
 }
 
 impl DeviceMemory {
-    fn range(&self) -> BufferRange {
-        match &self.storage {
-            Storage::Own(memory) => memory.range(),
-            Storage::Imported(range) => *range,
-            Storage::Shared(memory, size) => BufferRange { base: memory.mapping.as_mut_ptr(), size: *size },
-        }
+    unsafe fn new(info: &vk::MemoryAllocateInfo) -> Result<DeviceMemory> {
+        let size = info.allocation_size as usize;
+        let padded = size.saturating_add(PADDING);
+        let descriptor = find::<vk::ImportMemoryFdInfoKHR>(info).filter(|import| !import.handle_type.is_empty());
+        let host = find::<vk::ImportMemoryHostPointerInfoEXT>(info).filter(|import| !import.handle_type.is_empty());
+        let exported = find::<vk::ExportMemoryAllocateInfo>(info)
+            .is_some_and(|export| export.handle_types.contains(OPAQUE_MEMORY));
+        let shared = |SharedMemory { file, mapping }| (Pages::Shared(mapping), Some(file));
+        let (pages, file) = match (descriptor, host) {
+            (Some(import), _) => shared(SharedMemory::import(if_memory_lasts(import.fd)?, padded)?),
+            (_, Some(import)) => (Pages::Imported(BufferRange { base: import.p_host_pointer.cast(), size }), None),
+            _ if size as u64 > heap_size() => return Err(vk::Result::ERROR_OUT_OF_DEVICE_MEMORY),
+            _ if exported => shared(SharedMemory::new(padded)?),
+            _ => (Pages::Own(Memory::new(size).map_err(failed)?), None),
+        };
+        let range = pages.range().slice(0, info.allocation_size);
+        Ok(DeviceMemory { addresses: Mutex::default(), pages: Arc::new(pages), range, file })
     }
 
     /// What a resource at this offset can take.
     pub fn room(&self, offset: u64) -> BufferRange {
-        let rest = self.range().slice(offset, vk::WHOLE_SIZE);
-        rest.slice(0, rest.size.saturating_sub(padding(matches!(self.storage, Storage::Imported(_)))) as u64)
+        let rest = self.range.slice(offset, vk::WHOLE_SIZE);
+        rest.slice(0, rest.size.saturating_sub(padding(matches!(*self.pages, Pages::Imported(_)))) as u64)
     }
 }
 
@@ -116,6 +110,7 @@ pub struct Buffer {
     needed_bytes: u64,
     /// Empty until memory is bound.
     pub range: BufferRange,
+    pub pages: Option<Arc<Pages>>,
     pub address: Option<Arc<Address>>,
 }
 
@@ -132,6 +127,7 @@ impl Buffer {
             size: info.size,
             needed_bytes: Buffer::needed_bytes(info),
             range: BufferRange::EMPTY,
+            pages: None,
             address: addresses.map(|table| table.reserve().map(Arc::new)).transpose()?,
         })
     }
@@ -145,7 +141,7 @@ impl Buffer {
         if (room.size as u64) < self.size {
             return Err(complain(vk::Result::ERROR_OUT_OF_DEVICE_MEMORY, "a buffer does not fit in its memory"));
         }
-        self.range = room.slice(0, self.size);
+        (self.range, self.pages) = (room.slice(0, self.size), Some(memory.pages.clone()));
         if let Some(address) = &self.address {
             address.point_at(self.range);
             let mut addresses = memory.addresses.lock();
@@ -164,7 +160,7 @@ pub fn rest(buffer: Option<&Buffer>, offset: u64) -> BufferRange {
     buffer.map_or(BufferRange::EMPTY, |buffer| buffer.range.slice(offset, vk::WHOLE_SIZE))
 }
 
-pub type BufferView = Box<View>;
+pub type BufferView = Arc<ShaderView>;
 
 pub unsafe fn report_requirements(size: u64, alignment: u64, out: &mut vk::MemoryRequirements2) {
     out.memory_requirements = vk::MemoryRequirements { size, alignment, memory_type_bits: 1 };
@@ -180,7 +176,7 @@ entry_points!(
         _allocator: Allocator,
         out: Out<DeviceMemory>,
     ) -> Result {
-        out.put(Storage::new(info).map(|storage| DeviceMemory { addresses: Mutex::default(), storage }))
+        out.put(DeviceMemory::new(info))
     }
 
     fn vkFreeMemory(_device: &Device, _memory: Option<Owned<DeviceMemory>>, _allocator: Allocator) {}
@@ -196,11 +192,7 @@ entry_points!(
     }
 
     fn vkGetMemoryFdKHR(_device: &Device, info: &vk::MemoryGetFdInfoKHR, out: &mut i32) -> Result {
-        *out = SharedMemory::export(if let Storage::Shared(memory, _) = &info.memory.get().storage {
-            Some(memory)
-        } else {
-            None
-        })?;
+        *out = SharedMemory::export(info.memory.get().file.as_ref())?;
         Ok(())
     }
 
@@ -210,7 +202,7 @@ entry_points!(
     }
 
     fn vkMapMemory2KHR(_device: &Device, info: &vk::MemoryMapInfoKHR, out: &mut *mut c_void) -> Result {
-        *out = info.memory.get().range().slice(info.offset, info.size).base.cast();
+        *out = info.memory.get().range.slice(info.offset, info.size).base.cast();
         Ok(())
     }
 
@@ -241,7 +233,7 @@ entry_points!(
     }
 
     fn vkGetDeviceMemoryCommitment(_device: &Device, memory: &DeviceMemory, out: &mut u64) {
-        *out = memory.range().size as u64;
+        *out = memory.range.size as u64;
     }
 
     fn vkCreateBuffer(device: &Device, info: &vk::BufferCreateInfo, _allocator: Allocator, out: Out<Buffer>) -> Result {
@@ -294,8 +286,10 @@ entry_points!(
         _allocator: Allocator,
         out: Out<BufferView>,
     ) -> Result {
-        let BufferRange { base, size } = info.buffer.get().range.slice(info.offset, info.range);
-        out.put(format(info.format).map(|format| Box::new(View::of_buffer(device.render.cpu(), format, base, size))))
+        let buffer = info.buffer.get();
+        let BufferRange { base, size } = buffer.range.slice(info.offset, info.range);
+        let view = format(info.format).map(|format| View::of_buffer(device.render.cpu(), format, base, size));
+        out.put(view.map(|view| ShaderView::plain(view, buffer.pages.clone())))
     }
 
     fn vkDestroyBufferView(_device: &Device, _view: Option<Owned<BufferView>>, _allocator: Allocator) {}

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use ash::vk;
 use cranepipe_render::{self as render, Submission};
 
-use crate::ffi::{LoaderData, Object, Result, array, entry_points, failed, find};
+use crate::ffi::{LoaderData, Object, Result, array, entry_points, failed, find, if_memory_lasts};
 use crate::sync::Flag;
 
 #[repr(C)]
@@ -35,7 +35,7 @@ impl Queue {
     }
 
     unsafe fn submit_all(&self, batches: impl Iterator<Item = Submission>, fence: Option<&Flag>) -> Result {
-        let mut batches = Vec::from_iter(batches);
+        let mut batches = if_memory_lasts(Vec::from_iter(batches))?;
         if let Some(fence) = fence {
             let mut last = batches.pop().unwrap_or_default();
             last.signals.push((fence.clone(), 1));

@@ -98,7 +98,7 @@ entry_points!(
     }
 
     fn vkGetSemaphoreFdKHR(_device: &Device, info: &vk::SemaphoreGetFdInfoKHR, out: &mut i32) -> Result {
-        *out = SharedMemory::export(info.semaphore.get().payload().shared.as_deref())?;
+        *out = SharedMemory::export(info.semaphore.get().payload().shared.as_ref().map(|memory| &memory.file))?;
         Ok(())
     }
 

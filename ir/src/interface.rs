@@ -56,7 +56,7 @@ pub enum Port {
         location: u8,
         component: u8,
     },
-    /// A component of the second source of dual-source blending.
+    /// A component of the second sources of dual-source blending, which have four for each location.
     SecondColor {
         component: u8,
     },

@@ -4,7 +4,7 @@
 //! [`is_overgrown`], and the manager then runs no more of them.
 
 use cranelift_entity::SecondaryMap;
-use cranepipe_ir::{Block, Function, FunctionId, Mode, Node, Op, Shader, VerifyError};
+use cranepipe_ir::{Block, Function, FunctionId, Headroom, Mode, Node, Op, Shader, VerifyError};
 
 use crate::analysis::layout::{Layout, is_local};
 
@@ -19,6 +19,8 @@ pub enum Error {
     TooLarge { what: &'static str, limit: u64 },
     #[error("the shader needs {0}, which cranepipe lacks")]
     Unsupported(&'static str),
+    #[error("there is no memory for the shader")]
+    OutOfMemory,
 }
 
 /// A limit, and what it counts.
@@ -26,7 +28,7 @@ pub enum Error {
 pub struct Limit(pub u64, &'static str);
 
 const INSTRUCTIONS: Limit = Limit(2_000_000, "instructions with all calls inlined");
-pub const VALUES: Limit = Limit(4_000_000, "instructions made while it is lowered");
+const VALUES: Limit = Limit(4_000_000, "instructions made while it is lowered");
 pub const PHI_OPERANDS: Limit = Limit(16_000_000, "values that pass through branches and jumps");
 const LOCAL_BYTES: Limit = Limit(64 << 20, "bytes in all local variables");
 const NESTING: Limit = Limit(1024, "nested calls, branches and loops");
@@ -45,7 +47,14 @@ pub fn is_overgrown(function: &Function) -> bool {
     function.values.len() as u64 > VALUES.0
 }
 
-pub fn check(shader: &Shader) -> Result<(), Error> {
+/// Whether passes can work on this many instructions.
+pub fn check_size(instructions: u64, headroom: &mut Headroom) -> Result<(), Error> {
+    const BYTES_PER_INSTRUCTION: usize = 512;
+    VALUES.check(instructions)?;
+    if headroom.allows(instructions as usize * BYTES_PER_INSTRUCTION) { Ok(()) } else { Err(Error::OutOfMemory) }
+}
+
+pub fn check(shader: &Shader, headroom: &mut Headroom) -> Result<(), Error> {
     let layout = Layout::of(&shader.types);
     for variable in shader.variables.values() {
         let words = u64::from(layout.words(variable.ty));
@@ -59,7 +68,8 @@ pub fn check(shader: &Shader) -> Result<(), Error> {
     }
     let locals = shader.variables.values().filter(|variable| is_local(variable.mode));
     LOCAL_BYTES.check(locals.map(|variable| 4 * u64::from(layout.words(variable.ty))).sum::<u64>())?;
-    Inlined { shader, extents: SecondaryMap::new() }.function(shader.entry, 0).map(drop)
+    let (instructions, _) = Inlined { shader, extents: SecondaryMap::new() }.function(shader.entry, 0)?;
+    check_size(instructions, headroom)
 }
 
 #[derive(Clone, Copy, Default)]

@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use cranepipe_ir::{Form, Shader, verify};
+use cranepipe_ir::{Form, Headroom, Shader, verify};
 
 use crate::analysis::{Analyses, Kept};
 use crate::{Error, LoopDecision, Target, limits};
@@ -30,6 +30,7 @@ pub struct Context<'a> {
     pub(crate) failure: Option<Error>,
     /// What the shader is verified against after each pass, in debug builds.
     pub(crate) form: Form,
+    pub(crate) headroom: Headroom,
 }
 
 impl<'a> Context<'a> {
@@ -42,6 +43,7 @@ impl<'a> Context<'a> {
             growth: [0; 2],
             failure: None,
             form: Form::Closed,
+            headroom: Headroom::default(),
         }
     }
 
@@ -60,7 +62,8 @@ impl<'a> Context<'a> {
             let microseconds = start.elapsed().as_secs_f64() * 1e6;
             eprintln!("{microseconds:9.1} µs  {}{}", pass.name, if changed { "" } else { " (no change)" });
         }
-        self.failure = self.failure.take().or(limits::VALUES.check(shader.main().values.len() as u64).err());
+        let size = limits::check_size(shader.main().values.len() as u64, &mut self.headroom);
+        self.failure = self.failure.take().or(size.err());
         if changed && self.failure.is_none() {
             self.analyses.keep(pass.keeps);
             if self.target.dump {

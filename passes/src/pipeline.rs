@@ -61,7 +61,7 @@ passes! {
 pub fn lower(shader: &mut Shader, target: &Target) -> Result<Report, Error> {
     let context = &mut Context { form: Form::Open, ..Context::new(target) };
     verify(shader, Form::Open)?;
-    limits::check(shader)?;
+    limits::check(shader, &mut context.headroom)?;
 
     context.run(shader, &[INITIALIZERS, LCSSA]);
     if context.run(shader, &[RETURNS, INLINE]) {

@@ -244,3 +244,21 @@ fn eight_samples_lie_at_the_standard_positions_and_resolve() {
         })
     });
 }
+
+#[test]
+fn each_attachment_blends_with_its_own_second_source() {
+    let gpu = gpu();
+    let colors = [(); 2].map(|()| gpu.image(ImageDesc::attachment(FLOAT4, [SIZE; 2])));
+    let pass = gpu.pass(&PassDesc { colors: &colors, clear: Some([1.0; 4]), ..PassDesc::default() });
+    let outputs = "layout(location = 0, index = 0) out vec4 first[2]; layout(location = 0, index = 1) out vec4 weight;
+        layout(location = 1, index = 1) out vec4 other_weight;
+        void main() { first[0] = vec4(0.125); first[1] = vec4(0.25); weight = vec4(0.5); other_weight = vec4(0, 0.25, 0.5, 1); }";
+    let canvas = Canvas { pass, fragment: glsl("frag", outputs), ..Canvas::new(&gpu) };
+    let blend = ALPHA_BLEND
+        .src_color_blend_factor(vk::BlendFactor::ONE)
+        .dst_color_blend_factor(vk::BlendFactor::SRC1_COLOR)
+        .dst_alpha_blend_factor(vk::BlendFactor::ONE_MINUS_SRC1_ALPHA);
+    canvas.draw(&[(Graphics { blend, ..canvas.state() }, &everywhere(0.0, BLANK))]);
+    expect_image(&gpu, &colors[0], |_, _| [0.625; 4]);
+    expect_image(&gpu, &colors[1], |_, _| [0.25, 0.5, 0.75, 0.25]);
+}

@@ -220,3 +220,37 @@ fn new_memory_shows_nothing_of_the_process() {
         );
     }
 }
+
+#[test]
+fn a_descriptor_whose_resource_is_gone_reads_zero() {
+    let gpu = gpu_with(Options { api_version: vk::API_VERSION_1_2, ..Options::default() });
+    let (device, seen, size) = (&gpu.device, gpu.buffer(&[1u32; 2]), 1 << 20);
+    let mut texture = gpu.texture(ImageDesc::texture(RGBA8, [64; 2]), &[0u32; 64 * 64]);
+    let set = unsafe {
+        let memory = device.allocate_memory(&vk::MemoryAllocateInfo::default().allocation_size(size), None).unwrap();
+        device.map_memory(memory, 0, size, Default::default()).unwrap().write_bytes(0xff, size as usize);
+        let info = vk::BufferCreateInfo::default().size(size).usage(vk::BufferUsageFlags::STORAGE_BUFFER);
+        let buffer = Buffer { raw: device.create_buffer(&info, None).unwrap(), ..seen };
+        device.bind_buffer_memory(buffer.raw, memory, 0).unwrap();
+        texture.raw = device.create_image(&texture.desc.image_info(), None).unwrap();
+        device.bind_image_memory(texture.raw, memory, 0).unwrap();
+        texture.view = device.create_image_view(&texture.desc.view_info(texture.raw), None).unwrap();
+        let sampler = device.create_sampler(&Default::default(), None).unwrap();
+        let set =
+            gpu.set(&[Descriptor::Storage(seen), Descriptor::Storage(buffer), Descriptor::Texture(&texture, sampler)]);
+        device.destroy_sampler(sampler, None);
+        device.destroy_image_view(texture.view, None);
+        device.destroy_image(texture.raw, None);
+        device.destroy_buffer(buffer.raw, None);
+        device.free_memory(memory, None);
+        set
+    };
+    // This would take the place of what was freed.
+    let successor = gpu.buffer(&vec![FENCE; size as usize / 4]);
+    let source = "layout(binding = 0) buffer S { uint seen[2]; }; layout(binding = 1) buffer G { uint gone[]; };
+        layout(binding = 2) uniform sampler2D picture;
+        void main() { seen[0] = gone[9999]; seen[1] = packUnorm4x8(textureLod(picture, vec2(0.5), 0)); gone[7] = 1; }";
+    run_workgroup(&gpu, source, &[set]);
+    assert_eq!(gpu.read::<u32>(seen), [0, 0]);
+    assert!(gpu.read::<u32>(successor).iter().all(|&word| word == FENCE));
+}

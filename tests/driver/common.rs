@@ -21,6 +21,13 @@ pub fn library() -> PathBuf {
     std::env::current_exe().unwrap().with_file_name("libvulkan_cranepipe.so")
 }
 
+/// The library's own entry points.
+pub fn without_loader() -> ash::Entry {
+    let library = std::mem::ManuallyDrop::new(unsafe { libloading::Library::new(library()) }.unwrap());
+    let get_instance_proc_addr = *unsafe { library.get(b"vk_icdGetInstanceProcAddr\0") }.unwrap();
+    unsafe { ash::Entry::from_static_fn(ash::StaticFn { get_instance_proc_addr }) }
+}
+
 pub fn gpu_with(options: Options) -> Gpu {
     static SELECT: Once = Once::new();
     SELECT.call_once(|| {
@@ -47,12 +54,18 @@ pub fn gpu_1_3<T: vk::ExtendsDeviceCreateInfo>(features: &T, device_extensions: 
 
 /// Starts the running test again in a process of its own, with these variables, and runs `body` there.
 pub fn in_own_process(variables: &[(&str, &str)], body: impl FnOnce()) {
+    in_own_process_under(&["env"], variables, body);
+}
+
+/// The same, through a command that runs its last arguments.
+pub fn in_own_process_under(launcher: &[&str], variables: &[(&str, &str)], body: impl FnOnce()) {
     const MARK: &str = "CRANEPIPE_TEST_ALONE";
     if std::env::var_os(MARK).is_some() {
         return body();
     }
-    let mut again = std::process::Command::new(std::env::current_exe().unwrap());
-    again.args(["--exact", "--nocapture", std::thread::current().name().unwrap()]).env(MARK, "1");
+    let mut again = std::process::Command::new(launcher[0]);
+    again.args(&launcher[1..]).arg(std::env::current_exe().unwrap());
+    again.args(["--exact", "--nocapture", "--include-ignored", std::thread::current().name().unwrap()]).env(MARK, "1");
     let output = again.envs(variables.iter().copied()).output().unwrap();
     let text = String::from_utf8_lossy(&output.stdout) + String::from_utf8_lossy(&output.stderr);
     println!("{text}");

@@ -1,4 +1,4 @@
-//! docs/features.md is made from the driver's answers. With `CRANEPIPE_TEST_UPDATE` set, this test rewrites it.
+//! The end of docs/features.md is made from the driver's answers. With `CRANEPIPE_TEST_UPDATE` set, this test rewrites it.
 
 use std::fmt::Debug;
 
@@ -38,11 +38,13 @@ fn the_page_of_features_is_current() {
     unsafe { gpu.instance.get_physical_device_features2(gpu.physical, &mut all) };
     let properties = unsafe { gpu.instance.get_physical_device_properties(gpu.physical) };
 
+    let path = concat!(env!("CARGO_MANIFEST_DIR"), "/docs/features.md");
+    let old = std::fs::read_to_string(path).unwrap();
+    let (written_by_hand, _) = old.split_once("## Features\n").unwrap();
     let mut page = format!(
-        "# Features, extensions and limits\n\ncranepipe reports Vulkan 1.{}. This page is made from the driver's answers by\n\
-        `CRANEPIPE_TEST_UPDATE=1 cargo test --test driver features_page`. `cranepipe run -- vulkaninfo` also shows formats\n\
-        and the features of each extension, and [cts.md](cts.md) says how well all of it tests.\n\n\
-        ## Features\n\n| Vulkan | offered | not offered |\n|---|---|---|\n",
+        "{written_by_hand}## Features\n\ncranepipe reports Vulkan 1.{}. From here on, this page is made from the driver's \
+        answers by\n`CRANEPIPE_TEST_UPDATE=1 cargo test --test driver features_page`. `cranepipe run -- vulkaninfo` also \
+        shows formats\nand the features of each extension.\n\n| Vulkan | offered | not offered |\n|---|---|---|\n",
         vk::api_version_minor(properties.api_version)
     );
     for (minor, features) in
@@ -61,17 +63,13 @@ fn the_page_of_features_is_current() {
         )
     };
     // The loader adds instance extensions of its own, so this asks the library.
-    let library = unsafe { libloading::Library::new(library()) }.unwrap();
-    let get_instance_proc_addr = *unsafe { library.get(b"vk_icdGetInstanceProcAddr\0") }.unwrap();
-    let driver = unsafe { ash::Entry::from_static_fn(ash::StaticFn { get_instance_proc_addr }) };
-    let instance = names(unsafe { driver.enumerate_instance_extension_properties(None) }.unwrap());
+    let instance = names(unsafe { without_loader().enumerate_instance_extension_properties(None) }.unwrap());
     let device = names(unsafe { gpu.instance.enumerate_device_extension_properties(gpu.physical) }.unwrap());
     page += &format!(
         "\n## Instance extensions\n\n{instance}\n\n## Device extensions\n\n{device}\n\n## Limits\n\n| limit | value |\n|---|---|\n"
     );
     page.extend(fields(&properties.limits).into_iter().map(|(name, value)| format!("| `{name}` | {value} |\n")));
 
-    let path = concat!(env!("CARGO_MANIFEST_DIR"), "/docs/features.md");
     if std::env::var_os("CRANEPIPE_TEST_UPDATE").is_some() {
         std::fs::write(path, &page).unwrap();
     }

@@ -8,53 +8,51 @@ use cranepipe_harness::*;
 
 use crate::common::*;
 
-const STORE: &str = "layout(constant_id = 0) const uint VALUE = 0; layout(binding = 0) buffer B { uint v[]; };
+pub const STORE: &str = "layout(constant_id = 0) const uint VALUE = 0; layout(binding = 0) buffer B { uint v[]; };
     void main() { v[VALUE % v.length()] = VALUE; }";
 
 /// Makes a pipeline of [`STORE`], runs it and destroys it. It needs only what threads can share.
-fn store_once(
+pub fn store_once(
     device: &ash::Device,
     queue: &Mutex<vk::Queue>,
     code: &[u32],
     (layout, set): (vk::PipelineLayout, Set),
     value: u32,
-) {
+) -> ash::prelude::VkResult<()> {
     let (entries, bytes) = ([vk::SpecializationMapEntry { constant_id: 0, offset: 0, size: 4 }], value.to_ne_bytes());
     let constants = vk::SpecializationInfo::default().map_entries(&entries).data(&bytes);
     unsafe {
-        let module = device.create_shader_module(&vk::ShaderModuleCreateInfo::default().code(code), None).unwrap();
+        let module = device.create_shader_module(&vk::ShaderModuleCreateInfo::default().code(code), None)?;
         let stage = vk::PipelineShaderStageCreateInfo::default().stage(vk::ShaderStageFlags::COMPUTE).module(module);
         let info = vk::ComputePipelineCreateInfo::default().stage(stage.name(c"main").specialization_info(&constants));
-        let pipeline =
-            device.create_compute_pipelines(vk::PipelineCache::null(), &[info.layout(layout)], None).unwrap()[0];
-        let pool = device.create_command_pool(&Default::default(), None).unwrap();
+        let pipelines = device.create_compute_pipelines(vk::PipelineCache::null(), &[info.layout(layout)], None);
+        let (pipeline, pool) = (pipelines.map_err(|e| e.1)?[0], device.create_command_pool(&Default::default(), None)?);
         let info = vk::CommandBufferAllocateInfo::default().command_pool(pool).command_buffer_count(1);
         let (buffers, fence) =
-            (device.allocate_command_buffers(&info).unwrap(), device.create_fence(&Default::default(), None).unwrap());
+            (device.allocate_command_buffers(&info)?, device.create_fence(&Default::default(), None)?);
         let commands = Commands { device, raw: buffers[0] };
-        device.begin_command_buffer(commands.raw, &Default::default()).unwrap();
+        device.begin_command_buffer(commands.raw, &Default::default())?;
         commands.bind(&Pipeline { raw: pipeline, layout, bind_point: vk::PipelineBindPoint::COMPUTE }, &[set]);
         commands.dispatch([1; 3]);
-        device.end_command_buffer(commands.raw).unwrap();
-        device
-            .queue_submit(*queue.lock().unwrap(), &[vk::SubmitInfo::default().command_buffers(&buffers)], fence)
-            .unwrap();
-        device.wait_for_fences(&[fence], true, u64::MAX).unwrap();
+        device.end_command_buffer(commands.raw)?;
+        device.queue_submit(*queue.lock().unwrap(), &[vk::SubmitInfo::default().command_buffers(&buffers)], fence)?;
+        device.wait_for_fences(&[fence], true, u64::MAX)?;
         device.destroy_fence(fence, None);
         device.destroy_command_pool(pool, None);
         device.destroy_pipeline(pipeline, None);
         device.destroy_shader_module(module, None);
     }
+    Ok(())
 }
 
 /// A buffer of `count` words, and what [`store_once`] needs to reach it.
-fn store_target(gpu: &Gpu, count: usize) -> (Buffer, (vk::PipelineLayout, Set)) {
+pub fn store_target(gpu: &Gpu, count: usize) -> (Buffer, (vk::PipelineLayout, Set)) {
     let buffer = gpu.buffer(&vec![!0u32; count]);
     let set = gpu.set(&[Descriptor::Storage(buffer)]);
     (buffer, (gpu.layout(&[set]), set))
 }
 
-fn status(field: &str) -> u64 {
+pub fn status(field: &str) -> u64 {
     let text = fs::read_to_string("/proc/self/status").unwrap();
     text.lines().find_map(|line| line.strip_prefix(field)?.split_whitespace().next()?.parse().ok()).unwrap()
 }
@@ -90,7 +88,7 @@ fn many_threads_compile_record_and_submit_on_many_devices() {
         std::thread::scope(|scope| {
             for first in 0..6 {
                 scope.spawn(move || {
-                    (first..24).step_by(6).for_each(|value| store_once(device, queue, code, target, value))
+                    (first..24).step_by(6).for_each(|value| store_once(device, queue, code, target, value).unwrap())
                 });
             }
         });
@@ -117,7 +115,7 @@ fn pipelines_leave_nothing_behind() {
         let (gpu, code) = (gpu_with(Options::default()), glsl("comp", STORE));
         let (buffer, target) = store_target(&gpu, 1);
         expect_flat(by_length(500, 100_000), |value| {
-            store_once(&gpu.device, &Mutex::new(gpu.queue), &code, target, value);
+            store_once(&gpu.device, &Mutex::new(gpu.queue), &code, target, value).unwrap();
             assert_eq!(gpu.read::<u32>(buffer), [value]);
         });
     });
@@ -198,24 +196,45 @@ fn the_floating_point_mode_of_the_caller_changes_nothing_and_is_kept() {
     assert_eq!(gpu.download::<[u8; 4]>(&canvas.target, 0), [[89; 4]; 256]);
 }
 
+/// The lines of the status of each of the driver's threads that run commands, after a dispatch with work for many.
+fn workers_after_dispatch(field: &str) -> Vec<String> {
+    let gpu = gpu_with(Options::default());
+    let (buffer, (_, set)) = store_target(&gpu, 1);
+    let pipeline = gpu.compute(&glsl("comp", STORE), &[set]);
+    gpu.run(|c| {
+        c.bind(&pipeline, &[set]);
+        c.dispatch([1024, 1024, 1]);
+    });
+    assert_eq!(gpu.read::<u32>(buffer), [0]);
+    // A thread names itself once it runs.
+    std::thread::sleep(Duration::from_millis(100));
+    let threads = fs::read_dir("/proc/self/task").unwrap();
+    let statuses = threads.filter_map(|thread| fs::read_to_string(thread.unwrap().path().join("status")).ok());
+    let workers = statuses.filter(|status| status.starts_with("Name:\tcranepipe\n"));
+    workers.map(|status| status.lines().find_map(|line| line.strip_prefix(field)).unwrap().trim().to_owned()).collect()
+}
+
 #[test]
-fn allocations_that_fail_are_errors_and_the_device_lives() {
-    in_own_process(&[], || {
-        let (gpu, code) = (gpu_with(Options::default()), glsl("comp", STORE));
-        let ((buffer, target), device, queue) = (store_target(&gpu, 2), &gpu.device, Mutex::new(gpu.queue));
-        store_once(device, &queue, &code, target, 0);
-        let bytes = (status("VmSize:") << 10) + (400 << 20);
-        assert_eq!(unsafe { libc::setrlimit(libc::RLIMIT_AS, &libc::rlimit { rlim_cur: bytes, rlim_max: bytes }) }, 0);
-        let queries = vk::QueryPoolCreateInfo::default().query_type(vk::QueryType::OCCLUSION).query_count(1 << 30);
-        let errors = unsafe {
-            [
-                device.allocate_memory(&vk::MemoryAllocateInfo::default().allocation_size(1 << 30), None).err(),
-                device.allocate_memory(&vk::MemoryAllocateInfo::default().allocation_size(u64::MAX), None).err(),
-                device.create_query_pool(&queries, None).err(),
-            ]
-        };
-        assert_eq!(errors, [Some(vk::Result::ERROR_OUT_OF_DEVICE_MEMORY); 3]);
-        store_once(device, &queue, &code, target, 1);
-        assert_eq!(gpu.read::<u32>(buffer), [0, 1]);
+fn signals_for_the_process_never_go_to_the_threads_of_the_driver() {
+    in_own_process(&[("CRANEPIPE_THREADS", "3")], || {
+        let masks = workers_after_dispatch("SigBlk:");
+        assert_eq!(masks.len(), 3);
+        for mask in masks.iter().map(|mask| u64::from_str_radix(mask, 16).unwrap()) {
+            let blocked =
+                [libc::SIGINT, libc::SIGTERM, libc::SIGCHLD, libc::SIGSEGV].map(|signal| mask >> (signal - 1) & 1);
+            assert_eq!(blocked, [1, 1, 1, 0]);
+        }
+    });
+}
+
+#[test]
+#[ignore = "needs user namespaces; `tests/run --long` runs it"]
+fn a_cgroup_quota_sets_the_number_of_threads() {
+    // In a namespace of its own, the process finds the files of a group that may use one CPU.
+    const IN_GROUP: &str = "mount -t tmpfs none /sys/fs/cgroup && cd /sys/fs/cgroup && echo cpu >cgroup.controllers \
+        && echo 100000 100000 >cpu.max && echo 0::/ >member && mount --bind member /proc/$$/cgroup && exec \"$@\"";
+    let launcher = ["unshare", "--map-root-user", "--mount", "sh", "-c", IN_GROUP, "sh"];
+    in_own_process_under(&launcher, &[("CRANEPIPE_THREADS", "")], || {
+        assert_eq!(workers_after_dispatch("Pid:").len(), 1)
     });
 }

@@ -100,6 +100,15 @@ fn points_are_squares_with_their_own_coordinates() {
 }
 
 #[test]
+fn a_point_smaller_than_a_pixel_can_miss_its_centre() {
+    let gpu = gpu();
+    let canvas = Canvas { vertex: vertex_shader("gl_PointSize = 0.5;"), ..Canvas::new(&gpu) };
+    let points = [at(2.625, 3.375, 0.0, BLUE), at(6.875, 3.5, 0.0, BLUE)];
+    canvas.draw(&[(Graphics { topology: Topology::POINT_LIST, ..canvas.state() }, &points)]);
+    canvas.expect(|x, y| only((x, y) == (2.5, 3.5), BLUE));
+}
+
+#[test]
 fn lines_have_their_width() {
     let gpu = gpu();
     let canvas = Canvas::new(&gpu);

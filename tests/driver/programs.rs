@@ -171,7 +171,12 @@ fn vkcube_spins_under_weston() {
         };
         bytes.chunks(channels).map(|pixel| [2, 1, 0, 0].map(|channel| restored(pixel, channel))).collect()
     });
-    drop((cube, weston));
+    drop(cube);
+    // The screen refreshes 60 times a second, and vkcube asks for FIFO.
+    let started = Instant::now();
+    let mut tiny = start(&mut run(&folder, &["vkcube-wayland", "--width", "8", "--height", "8", "--c", "91"]));
+    assert!(tiny.0.wait().unwrap().success() && started.elapsed() > Duration::from_millis(1400));
+    drop(weston);
     fs::remove_dir_all(runtime).unwrap();
 }
 

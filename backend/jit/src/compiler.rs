@@ -4,7 +4,7 @@ use cranelift_codegen::control::ControlPlane;
 use cranelift_codegen::isa::OwnedTargetIsa;
 use cranelift_codegen::settings::{self, Configurable};
 use cranelift_codegen::{CodegenError, Context};
-use cranepipe_ir::Shader;
+use cranepipe_ir::{Headroom, Shader};
 use target_lexicon::Architecture;
 
 use crate::abi::{Host, Needs};
@@ -14,6 +14,8 @@ use crate::stand_in::MAX_DISPLACEMENT;
 
 /// The most stack that a program takes.
 pub const STACK_BYTES: usize = 16 << 20;
+/// The memory that it takes to emit an instruction of the IR, or to compile one of Cranelift's.
+const BYTES_PER_INSTRUCTION: usize = 1024;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -25,8 +27,10 @@ pub enum Error {
     TooLarge(usize, &'static str),
     #[error("Cranelift failed: {0:?}")]
     Cranelift(#[from] Box<CodegenError>),
-    #[error("no memory for the code: {0}")]
-    Memory(#[from] Box<cranelift_module::ModuleError>),
+    #[error("the code cannot be loaded: {0}")]
+    Load(#[from] Box<cranelift_module::ModuleError>),
+    #[error("there is no memory for the shader")]
+    OutOfMemory,
 }
 
 /// What a compilation made, as text.
@@ -126,8 +130,11 @@ impl Compiler {
         target: Target,
         listings: Option<&mut Listings>,
     ) -> Result<(Vec<u8>, Needs), Error> {
-        let mut context = Context::new();
+        let (mut context, mut headroom) = (Context::new(), Headroom::default());
+        let mut make_sure_of = |bytes| if headroom.allows(bytes) { Ok(()) } else { Err(Error::OutOfMemory) };
+        make_sure_of(shader.main().values.len() * BYTES_PER_INSTRUCTION)?;
         let needs = emit(shader, host, target, &*self.isa, &mut context.func)?;
+        make_sure_of(context.func.dfg.num_insts() * BYTES_PER_INSTRUCTION)?;
         if needs.workspace_bytes.max(4 * needs.data.len()) >= MAX_DISPLACEMENT as usize {
             return Err(Error::TooLarge(MAX_DISPLACEMENT as usize, "memory"));
         }

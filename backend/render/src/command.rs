@@ -6,7 +6,7 @@ use std::sync::Arc;
 use cranepipe_jit::Descriptor;
 use cranepipe_texel::Transfer;
 
-use crate::limits::STREAMS;
+use crate::limits::{MAX_LOCATIONS, MAX_PUSH_CONSTANT_BYTES, MAX_SETS, STREAMS};
 use crate::pass::feedback::ByteCounters;
 use crate::state::GraphicsState;
 use crate::{
@@ -149,4 +149,21 @@ pub struct CommandList {
     pub(crate) push_constants: Vec<u8>,
     pub(crate) vertex_buffers: Vec<BufferRange>,
     pub(crate) index_buffers: Vec<(BufferRange, IndexType)>,
+}
+
+impl CommandList {
+    /// Grows the arrays ahead of this many more commands, since one that doubles may take more than the reserve has.
+    pub(crate) fn make_room(&mut self, commands: usize) -> bool {
+        fn grow<T>(items: &mut Vec<T>, commands: usize, per_command: usize) -> bool {
+            items.try_reserve(items.len().min(commands * per_command)).is_ok()
+        }
+        grow(&mut self.commands, commands, 1)
+            && grow(&mut self.states, commands, 1)
+            && grow(&mut self.sets, commands, MAX_SETS)
+            && grow(&mut self.moved_buffers, commands, MAX_SETS)
+            && grow(&mut self.pushed_sets, commands, 1)
+            && grow(&mut self.push_constants, commands, MAX_PUSH_CONSTANT_BYTES)
+            && grow(&mut self.vertex_buffers, commands, MAX_LOCATIONS)
+            && grow(&mut self.index_buffers, commands, 1)
+    }
 }

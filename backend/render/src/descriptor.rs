@@ -126,6 +126,10 @@ impl DescriptorSet {
         Ok(DescriptorSet { dynamic_reach: vec![0; layout.dynamic_buffers], layout, descriptors })
     }
 
+    pub fn count(&self) -> usize {
+        self.descriptors.len()
+    }
+
     pub fn layout(&self) -> &Arc<SetLayout> {
         &self.layout
     }

@@ -12,7 +12,7 @@ const HUGE_PAGE: usize = 2 << 20;
 #[derive(Debug)]
 enum Storage {
     Heap(std::alloc::Layout),
-    Mapping { _pages: MmapRaw },
+    Mapping(MmapRaw),
 }
 
 /// Zeroed bytes that are aligned to [`Memory::ALIGNMENT`], with the padding after them that wide loads need.
@@ -42,14 +42,19 @@ impl Memory {
             // Tiles and texture footprints touch a new page in each row. It is only a hint, which a kernel may refuse.
             pages.advise(memmap2::Advice::HugePage).ok();
         }
-        Ok(Memory {
-            range: BufferRange { base: pages.as_mut_ptr(), size },
-            storage: Storage::Mapping { _pages: pages },
-        })
+        Ok(Memory { range: BufferRange { base: pages.as_mut_ptr(), size }, storage: Storage::Mapping(pages) })
     }
 
     pub fn range(&self) -> BufferRange {
         self.range
+    }
+
+    /// Gives its pages back to the system. Its addresses stay valid.
+    pub fn discard(&self) {
+        if let Storage::Mapping(pages) = &self.storage {
+            // SAFETY: its bytes are only reached by address, so no reference sees them change.
+            unsafe { pages.unchecked_advise(memmap2::UncheckedAdvice::DontNeed) }.ok();
+        }
     }
 }
 

@@ -3,7 +3,7 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering};
-use std::thread::{Builder, JoinHandle};
+use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
 use cranepipe_jit::Workspace;
@@ -11,7 +11,7 @@ use parking_lot::{Condvar, Mutex};
 
 use crate::profile::{Profile, Stopwatch};
 use crate::watchdog::{Progress, Watchdog};
-use crate::{Debug, Device, float_mode, geometry, tile};
+use crate::{Debug, Device, Error, float_mode, geometry, reserve, thread, tile};
 
 /// How long a thread polls before it sleeps. The gaps between the phases of a frame are shorter, and waking is slower.
 const SPIN: Duration = Duration::from_micros(100);
@@ -68,9 +68,9 @@ pub struct Pool {
     pub shared_time: Duration,
 }
 
-/// A thread that can run shaders.
-pub fn thread() -> Builder {
-    Builder::new().name("cranepipe".to_owned()).stack_size(STACK_BYTES)
+/// Starts a thread that can run shaders.
+pub fn spawn(work: impl FnOnce() + Send + 'static) -> Result<JoinHandle<()>, Error> {
+    thread::start("cranepipe", STACK_BYTES, |builder| builder.spawn(work))
 }
 
 /// Polls for a short time, and returns whether `done` came true.
@@ -131,6 +131,9 @@ impl Pool {
                     if index >= count || !task(worker, index) {
                         stopped.store(true, Ordering::Relaxed);
                     }
+                    if let Err(error) = reserve::check_for_work() {
+                        shared.device.lose(&error.to_string());
+                    }
                 }
             });
             started.iter().for_each(|_| worker.shaders.stopwatch.stop(&mut profile.lock()));
@@ -160,9 +163,9 @@ impl Pool {
 
     /// If the system has no more threads to give, the work is shared among fewer.
     fn start_helpers(&mut self, count: usize) {
-        while self.helpers.len() < count {
+        while self.helpers.len() < count && reserve::check().is_ok() {
             let shared = self.shared.clone();
-            let Ok(helper) = thread().spawn(move || shared.help()) else { return };
+            let Ok(helper) = spawn(move || shared.help()) else { return };
             self.helpers.push(helper);
         }
     }

@@ -53,8 +53,8 @@ impl Queue {
             None => {
                 let (sender, receiver) = channel();
                 let (device, finished) = (self.device.clone(), self.finished.clone());
-                let thread = pool::thread().spawn(move || serve(device, &receiver, &finished));
-                running.insert(Running { sender, thread: thread.map_err(|_| Error::OutOfMemory)?, submitted: 0 })
+                let thread = pool::spawn(move || serve(device, &receiver, &finished))?;
+                running.insert(Running { sender, thread, submitted: 0 })
             }
         };
         running.submitted += 1;

@@ -11,7 +11,7 @@ use crate::pipeline::ResourceUse;
 use crate::state::GraphicsState;
 use crate::{
     BufferRange, ByteCounters, CapturedDraw, ClearRect, ClearTarget, CommandList, ComputePipeline, DescriptorSet, Draw,
-    GraphicsPipeline, IndexType, IndirectDraws, QueryPool, QueryResults, Rendering, Signal,
+    Error, GraphicsPipeline, IndexType, IndirectDraws, QueryPool, QueryResults, Rendering, Signal, reserve,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -45,6 +45,8 @@ pub struct Recorder {
     feedback_buffers: [BufferRange; STREAMS],
     last_draw: DrawBindings,
     stale: Stale,
+    /// Commands were dropped for lack of memory.
+    failed: bool,
 }
 
 impl Default for Recorder {
@@ -60,17 +62,23 @@ impl Default for Recorder {
             feedback_buffers: [BufferRange::EMPTY; STREAMS],
             last_draw: DrawBindings::default(),
             stale: Stale::all(),
+            failed: false,
         }
     }
 }
 
 impl Recorder {
-    pub fn finish(self) -> Arc<CommandList> {
-        Arc::new(self.list)
+    pub fn finish(self) -> Result<Arc<CommandList>, Error> {
+        if self.failed { Err(Error::OutOfHostMemory) } else { reserve::check().map(|()| Arc::new(self.list)) }
     }
 
     fn push(&mut self, command: Command) {
         self.list.commands.push(command);
+        if self.list.commands.len().is_multiple_of(COMMANDS_PER_CHECK)
+            && !(self.list.make_room(COMMANDS_PER_CHECK) && reserve::check().is_ok())
+        {
+            *self = Recorder { failed: true, ..Recorder::default() };
+        }
     }
 
     pub fn bind_graphics_pipeline(&mut self, pipeline: &Arc<GraphicsPipeline>) {
@@ -298,6 +306,8 @@ impl Recorder {
 
 /// How far back to look for an equal state, since programs often alternate between a few.
 const RECENT_STATES: usize = 8;
+/// How often to make sure that there is memory for more.
+const COMMANDS_PER_CHECK: usize = 256;
 
 /// Returns the index of the first new item.
 fn append<T>(list: &mut Vec<T>, items: impl IntoIterator<Item = T>) -> u32 {

@@ -11,6 +11,7 @@ use crate::Device;
 
 /// How many times in one timeout the threads are looked at.
 const CHECKS: u32 = 16;
+const STACK_BYTES: usize = 2 << 20;
 
 /// Changes whenever its thread starts a task or calls a shader.
 #[derive(Default)]
@@ -86,10 +87,8 @@ impl Watchdog {
         let mut thread = self.thread.lock();
         if busy && thread.is_none() {
             let shared = self.shared.clone();
-            *thread = std::thread::Builder::new()
-                .name("cranepipe-watch".to_owned())
-                .spawn(move || shared.watch(timeout))
-                .ok();
+            let watch = move || shared.watch(timeout);
+            *thread = crate::thread::start("cranepipe-watch", STACK_BYTES, |builder| builder.spawn(watch)).ok();
         }
     }
 

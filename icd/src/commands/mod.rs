@@ -16,7 +16,9 @@ use cranepipe_render::{CommandList, Recorder};
 use crate::address::Addresses;
 use crate::descriptor::DescriptorSet;
 use crate::device::Device;
-use crate::ffi::{Allocator, LoaderData, Object, Out, Owned, Pool, Result, array, array_mut, entry_points, find};
+use crate::ffi::{
+    Allocator, LoaderData, Object, Out, Owned, Pool, Result, array, array_mut, entry_points, failed, find,
+};
 
 pub type CommandPool = Pool<CommandBuffer>;
 
@@ -77,10 +79,9 @@ entry_points!(
         out: *mut vk::CommandBuffer,
     ) -> Result {
         let (pool, secondary) = (info.command_pool.get_mut(), info.level == vk::CommandBufferLevel::SECONDARY);
-        array_mut(info.command_buffer_count, out).fill_with(|| {
-            pool.add(CommandBuffer { secondary, addresses: device.addresses.clone(), ..Default::default() })
-        });
-        Ok(())
+        pool.allocate(array_mut(info.command_buffer_count, out), |_| {
+            Ok(CommandBuffer { secondary, addresses: device.addresses.clone(), ..Default::default() })
+        })
     }
 
     fn vkFreeCommandBuffers(_device: &Device, pool: &mut CommandPool, count: u32, buffers: *const vk::CommandBuffer) {
@@ -106,7 +107,7 @@ entry_points!(
     }
 
     fn vkEndCommandBuffer(commands: &mut CommandBuffer) -> Result {
-        commands.finished = Some(std::mem::take(&mut commands.recorder).finish());
+        commands.finished = Some(std::mem::take(&mut commands.recorder).finish().map_err(failed)?);
         commands.error.map_or(Ok(()), Err)
     }
 

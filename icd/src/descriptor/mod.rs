@@ -11,6 +11,8 @@ use cranepipe_texel::Sampler;
 
 use crate::device::Device;
 use crate::ffi::{Allocator, Object, Out, Owned, Pool, Result, array, array_mut, entry_points, failed, find, find_mut};
+use crate::image::ShaderView;
+use crate::pages::Pages;
 use crate::physical::properties::{MAX_DESCRIPTORS, MAX_INLINE_BLOCK};
 
 #[derive(PartialEq)]
@@ -82,7 +84,7 @@ impl SetLayout {
         self.inline_blocks.last().map_or(0, |block| block.1.end)
     }
 
-    fn immutable_sampler(&self, index: usize) -> Option<&Sampler> {
+    fn immutable_sampler(&self, index: usize) -> Option<&Arc<Sampler>> {
         let position = self.immutable_samplers.binary_search_by_key(&index, |entry| entry.0).ok()?;
         Some(&self.immutable_samplers[position].1)
     }
@@ -96,6 +98,16 @@ pub struct DescriptorSet {
     pub render: render::DescriptorSet,
     pub layout: Arc<SetLayout>,
     inline_memory: Option<Memory>,
+    /// For each descriptor.
+    targets: Vec<Targets>,
+}
+
+/// What a descriptor points into, which it keeps in place even after the application has destroyed it.
+#[derive(Clone, Default)]
+struct Targets {
+    buffer: Option<Arc<Pages>>,
+    view: Option<Arc<ShaderView>>,
+    sampler: Option<Arc<Sampler>>,
 }
 
 impl DescriptorSet {
@@ -108,7 +120,10 @@ impl DescriptorSet {
             render: render.map_err(failed)?,
             layout: layout.clone(),
             inline_memory: inline_memory.map_err(failed)?,
+            targets: Vec::new(),
         };
+        set.targets.try_reserve_exact(set.render.count()).map_err(|_| vk::Result::ERROR_OUT_OF_HOST_MEMORY)?;
+        set.targets.resize(set.render.count(), Targets::default());
         layout.immutable_samplers.iter().for_each(|(index, sampler)| set.render.write_sampler(*index, sampler));
         for &(binding, ref bytes) in &layout.inline_blocks {
             let (index, block) = (layout.render.index(binding, 0).unwrap_or(0), set.inline_block(binding, 0));
@@ -195,19 +210,10 @@ entry_points!(
     ) -> Result {
         let counts = find::<vk::DescriptorSetVariableDescriptorCountAllocateInfo>(info);
         let counts = counts.map_or(&[][..], |counts| array(counts.descriptor_set_count, counts.p_descriptor_counts));
-        let (pool, out) = (info.descriptor_pool.get_mut(), array_mut(info.descriptor_set_count, out));
-        out.fill(vk::DescriptorSet::null());
-        for (index, layout) in array(info.descriptor_set_count, info.p_set_layouts).iter().enumerate() {
-            match DescriptorSet::new(layout.get(), counts.get(index).copied().unwrap_or(0)) {
-                Ok(set) => out[index] = pool.add(set),
-                Err(error) => {
-                    pool.free(out);
-                    out.fill(vk::DescriptorSet::null());
-                    return Err(error);
-                }
-            }
-        }
-        Ok(())
+        let layouts = array(info.descriptor_set_count, info.p_set_layouts);
+        info.descriptor_pool.get_mut().allocate(array_mut(info.descriptor_set_count, out), |index| {
+            DescriptorSet::new(layouts[index].get(), counts.get(index).copied().unwrap_or(0))
+        })
     }
 
     fn vkFreeDescriptorSets(

@@ -1,14 +1,16 @@
 //! Writing descriptors. A plain write is applied as a template of one entry.
 
 use std::ffi::c_void;
+use std::sync::Arc;
 
 use ash::vk::{self, DescriptorType as Type, DescriptorUpdateTemplateEntry as Entry};
 use cranepipe_render::BufferRange;
 use cranepipe_texel::NULL_VIEW;
 
-use super::DescriptorSet;
+use super::{DescriptorSet, Targets};
 use crate::device::Device;
 use crate::ffi::{Allocator, Object, Out, Owned, Result, array, entry_points, find};
+use crate::image::ShaderView;
 use crate::memory::rest;
 
 pub struct Template {
@@ -55,10 +57,14 @@ impl DescriptorSet {
         }
         let Some(first) = self.layout.render.index(entry.dst_binding, entry.dst_array_element) else { return };
         for (index, element) in (0..count).map(|number| (first + number, data.byte_add(number * entry.stride))) {
+            let Some(targets) = self.targets.get_mut(index) else { return };
+            let mut write_view = |view: Option<&Arc<ShaderView>>| {
+                self.render.write_view(index, view.map_or(&NULL_VIEW, |view| view.view()));
+                targets.view = view.cloned();
+            };
             match entry.descriptor_type {
                 Type::UNIFORM_TEXEL_BUFFER | Type::STORAGE_TEXEL_BUFFER => {
-                    let view = element.cast::<vk::BufferView>().read_unaligned();
-                    self.render.write_view(index, view.optional().map_or(&NULL_VIEW, |view| view));
+                    write_view(element.cast::<vk::BufferView>().read_unaligned().optional());
                 }
                 Type::UNIFORM_BUFFER
                 | Type::STORAGE_BUFFER
@@ -66,18 +72,19 @@ impl DescriptorSet {
                 | Type::STORAGE_BUFFER_DYNAMIC => {
                     let info = element.cast::<vk::DescriptorBufferInfo>().read_unaligned();
                     self.render.write_buffer(index, rest(info.buffer.optional(), 0), info.offset, info.range);
+                    targets.buffer = info.buffer.optional().and_then(|buffer| buffer.pages.clone());
                 }
                 ty => {
                     let info = element.cast::<vk::DescriptorImageInfo>().read_unaligned();
                     if ty != Type::SAMPLER {
-                        self.render
-                            .write_view(index, info.image_view.optional().map_or(&NULL_VIEW, |view| view.view()));
+                        write_view(info.image_view.optional().map(|view| &view.for_shaders));
                     }
                     if matches!(ty, Type::SAMPLER | Type::COMBINED_IMAGE_SAMPLER)
                         && self.layout.immutable_sampler(index).is_none()
                         && let Some(sampler) = info.sampler.optional()
                     {
                         self.render.write_sampler(index, sampler);
+                        targets.sampler = Some(sampler.clone());
                     }
                 }
             }
@@ -98,7 +105,12 @@ unsafe fn copy(copy: &vk::CopyDescriptorSet) {
     let (Some(from), Some(to)) = (from, to) else { return };
     for (from, to) in (from..).zip(to..to + count) {
         let Some(descriptor) = copy.src_set.get().render.copy(from) else { break };
+        let source = copy.src_set.get();
+        // An immutable sampler belongs to the source's layout, which may go first.
+        let sampler = source.layout.immutable_sampler(from).or(source.targets[from].sampler.as_ref()).cloned();
+        let targets = Targets { sampler, ..source.targets[from].clone() };
         let destination = copy.dst_set.get_mut();
+        destination.targets.get_mut(to).into_iter().zip([targets]).for_each(|(old, new)| *old = new);
         destination.render.paste(to, descriptor);
         if let Some(sampler) = destination.layout.immutable_sampler(to) {
             destination.render.write_sampler(to, sampler);

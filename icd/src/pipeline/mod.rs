@@ -16,6 +16,7 @@ use self::parts::Parts;
 use crate::device::Device;
 use crate::ffi::{
     Allocator, Object, Out, Owned, Result, array, array_mut, bytes, complain, entry_points, failed, find,
+    if_memory_lasts,
 };
 
 pub enum Pipeline {
@@ -122,7 +123,7 @@ unsafe fn create_each<I: TaggedStructure>(
         let (started, flags) = (Instant::now(), flags(info, own_flags(info)));
         let on_miss =
             if flags.contains(Flags::FAIL_ON_PIPELINE_COMPILE_REQUIRED) { OnMiss::Fail } else { OnMiss::Compile };
-        match create(Request { device, cache, on_miss }, info) {
+        match create(Request { device, cache, on_miss }, info).and_then(if_memory_lasts) {
             Ok((pipeline, from_cache)) => {
                 *out = Owned::new(pipeline).release();
                 find(info).inspect(|feedback| give_feedback(feedback, started, from_cache));

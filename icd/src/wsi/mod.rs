@@ -19,7 +19,7 @@ use crate::physical::properties::MAX_IMAGE_EXTENT;
 const MIN_IMAGES: u32 = 2;
 const LARGEST: vk::Extent2D = vk::Extent2D { width: MAX_IMAGE_EXTENT, height: MAX_IMAGE_EXTENT };
 
-/// Nothing waits for a display's refresh, so all modes show each image as soon as it is ready.
+/// Only Wayland tells of a display's refresh. Elsewhere, all modes show each image as soon as it is ready.
 const PRESENT_MODES: [vk::PresentModeKHR; 4] = {
     use vk::PresentModeKHR as Mode;
     [Mode::FIFO, Mode::FIFO_RELAXED, Mode::MAILBOX, Mode::IMMEDIATE]

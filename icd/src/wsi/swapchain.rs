@@ -6,9 +6,8 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicI32, Ordering};
 
 use ash::vk;
-use cranepipe_render::{BufferRange, Signal, Submission};
+use cranepipe_render::{Signal, Submission};
 use cranepipe_texel::{Aspect, ImageShape, PADDING};
-use memmap2::MmapRaw;
 use parking_lot::Mutex;
 
 use super::{Surface, wayland, x11};
@@ -16,6 +15,7 @@ use crate::device::Device;
 use crate::external::SharedMemory;
 use crate::ffi::{Allocator, Object, Out, Owned, Result, array, array_mut, entry_points, enumerate};
 use crate::image::Image;
+use crate::pages::Pages;
 use crate::physical::formats::format;
 use crate::queue::Queue;
 
@@ -33,7 +33,7 @@ enum Painter {
 /// What the queue needs to present.
 struct Presenter {
     extent: vk::Extent2D,
-    memory: Vec<MmapRaw>,
+    memory: Vec<Arc<Pages>>,
     /// Taken when the swapchain is destroyed, after which the application may close its connection.
     painter: Mutex<Option<Painter>>,
     /// The `VkResult` that the last presentation ended in.
@@ -68,10 +68,6 @@ pub struct Swapchain {
     synchronous: bool,
 }
 
-fn range(memory: &MmapRaw) -> BufferRange {
-    BufferRange { base: memory.as_mut_ptr(), size: memory.len() - PADDING }
-}
-
 impl Swapchain {
     unsafe fn new(info: &vk::SwapchainCreateInfoKHR) -> Result<Swapchain> {
         let extent = info.image_extent;
@@ -79,17 +75,18 @@ impl Swapchain {
         for _ in 0..info.min_image_count {
             let mut image = Image::new(ImageShape::flat(format(info.image_format)?, extent.width, extent.height))?;
             let SharedMemory { file, mapping } = SharedMemory::new(image.layout.size() + PADDING)?;
-            image.bind(range(&mapping))?;
+            let pages = Arc::new(Pages::Shared(mapping));
+            image.bind(&pages, pages.range())?;
             slots.push(Slot { image: Owned::new(image), available: Signal::new(1) });
             files.push(file);
-            memory.push(mapping);
+            memory.push(pages);
         }
         let painter = match info.surface.get() {
             Surface::Headless => None,
             Surface::X11(window) => {
                 Some(Painter::X11(x11::Painter::new(window.clone(), &Vec::from_iter(files.iter().map(File::as_fd)))?))
             }
-            Surface::Wayland(window) => Some(Painter::Wayland(wayland::Painter::new(window)?)),
+            Surface::Wayland(window) => Some(Painter::Wayland(wayland::Painter::new(window, info.present_mode)?)),
         };
         let presenter = Presenter { extent, memory, painter: Mutex::new(painter), status: AtomicI32::new(0) };
         Ok(Swapchain {
@@ -100,8 +97,8 @@ impl Swapchain {
         })
     }
 
-    pub fn memory(&self, index: u32) -> BufferRange {
-        range(&self.presenter.memory[index as usize])
+    pub fn memory(&self, index: u32) -> &Arc<Pages> {
+        &self.presenter.memory[index as usize]
     }
 
     fn available(&self) -> Option<usize> {
@@ -126,6 +123,7 @@ impl Swapchain {
 impl Drop for Swapchain {
     fn drop(&mut self) {
         self.presenter.painter.lock().take();
+        self.presenter.memory.iter().for_each(|pages| pages.discard());
     }
 }
 

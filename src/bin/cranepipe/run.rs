@@ -50,8 +50,12 @@ pub fn manifest() -> Result<PathBuf> {
         return Ok(packaged);
     }
     let text = serde_json::json!({
-        "file_format_version": "1.0.0",
-        "ICD": { "library_path": library.to_str().ok_or("the library's path is not UTF-8")?, "api_version": "1.3.0" },
+        "file_format_version": "1.0.1",
+        "ICD": {
+            "library_path": library.to_str().ok_or("the library's path is not UTF-8")?,
+            "library_arch": "64",
+            "api_version": "1.3.0",
+        },
     });
     let (text, beside) = (format!("{text:#}\n"), library.with_file_name(MANIFEST));
     if nameable && (fs::read_to_string(&beside).is_ok_and(|old| old == text) || replace(&beside, &text).is_ok()) {

@@ -43,6 +43,34 @@ impl ImageDesc {
         desc
     }
 
+    pub fn image_info(&self) -> vk::ImageCreateInfo<'static> {
+        use vk::{ImageCreateFlags as Flags, ImageType, ImageViewType as Kind};
+        let (image_type, flags) = match self.kind {
+            Kind::TYPE_1D | Kind::TYPE_1D_ARRAY => (ImageType::TYPE_1D, Flags::empty()),
+            Kind::TYPE_3D => (ImageType::TYPE_3D, Flags::empty()),
+            Kind::CUBE | Kind::CUBE_ARRAY => (ImageType::TYPE_2D, Flags::CUBE_COMPATIBLE),
+            _ => (ImageType::TYPE_2D, Flags::empty()),
+        };
+        let [width, height, depth] = self.extent;
+        vk::ImageCreateInfo::default()
+            .flags(flags)
+            .image_type(image_type)
+            .format(self.format)
+            .extent(vk::Extent3D { width, height, depth })
+            .mip_levels(self.levels)
+            .array_layers(self.layers)
+            .samples(vk::SampleCountFlags::from_raw(self.samples))
+            .usage(self.usage | vk::ImageUsageFlags::TRANSFER_SRC | vk::ImageUsageFlags::TRANSFER_DST)
+    }
+
+    pub fn view_info(&self, image: vk::Image) -> vk::ImageViewCreateInfo<'static> {
+        vk::ImageViewCreateInfo::default()
+            .image(image)
+            .view_type(self.kind)
+            .format(self.format)
+            .subresource_range(self.range())
+    }
+
     /// With all mipmap levels.
     #[must_use]
     pub fn mipmapped(self) -> ImageDesc {
@@ -152,36 +180,15 @@ impl Gpu {
     }
 
     pub fn image(&self, desc: ImageDesc) -> Image {
-        use vk::{ImageCreateFlags as Flags, ImageType, ImageViewType as Kind};
-        let (image_type, flags) = match desc.kind {
-            Kind::TYPE_1D | Kind::TYPE_1D_ARRAY => (ImageType::TYPE_1D, Flags::empty()),
-            Kind::TYPE_3D => (ImageType::TYPE_3D, Flags::empty()),
-            Kind::CUBE | Kind::CUBE_ARRAY => (ImageType::TYPE_2D, Flags::CUBE_COMPATIBLE),
-            _ => (ImageType::TYPE_2D, Flags::empty()),
-        };
-        let [width, height, depth] = desc.extent;
-        let info = vk::ImageCreateInfo::default()
-            .flags(flags)
-            .image_type(image_type)
-            .format(desc.format)
-            .extent(vk::Extent3D { width, height, depth })
-            .mip_levels(desc.levels)
-            .array_layers(desc.layers)
-            .samples(vk::SampleCountFlags::from_raw(desc.samples))
-            .usage(desc.usage | vk::ImageUsageFlags::TRANSFER_SRC | vk::ImageUsageFlags::TRANSFER_DST);
-        let raw = self.keep(unsafe { self.device.create_image(&info, None) }, Device::destroy_image);
+        let raw = self.keep(unsafe { self.device.create_image(&desc.image_info(), None) }, Device::destroy_image);
         let memory =
             self.memory(unsafe { self.device.get_image_memory_requirements(raw) }, vk::MemoryAllocateFlags::empty());
         unsafe { self.device.bind_image_memory(raw, memory, 0) }.unwrap();
         self.run(|commands| {
             commands.transition(raw, desc.range(), vk::ImageLayout::UNDEFINED, vk::ImageLayout::GENERAL)
         });
-        let info = vk::ImageViewCreateInfo::default()
-            .image(raw)
-            .view_type(desc.kind)
-            .format(desc.format)
-            .subresource_range(desc.range());
-        let view = self.keep(unsafe { self.device.create_image_view(&info, None) }, Device::destroy_image_view);
+        let view =
+            self.keep(unsafe { self.device.create_image_view(&desc.view_info(raw), None) }, Device::destroy_image_view);
         Image { raw, view, desc }
     }
 

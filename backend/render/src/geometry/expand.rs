@@ -80,7 +80,7 @@ impl Work<'_> {
         corners: &mut Corners<S>,
         [_, size, number]: [u32x16<S>; 3],
     ) -> [i32x16<S>; 2] {
-        let half: i32x16<S> = (clamp(size.bitcast(), 1.0, MAX_POINT_SIZE) * (PIXEL / 2.0)).round_ties_even().to_int();
+        let half: i32x16<S> = (clamp(size.bitcast(), 0.0, MAX_POINT_SIZE) * (PIXEL / 2.0)).round_ties_even().to_int();
         let ([left, top], [right, bottom]) =
             (each!(axis in 2 => corners[axis][0] - half), each!(axis in 2 => corners[axis][0] + half));
         let upper = number.simd_eq(0);

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 use std::io::Write;
-use std::thread::{Builder, scope};
+use std::thread::scope;
 
 use cranepipe_frontend::Options;
 use cranepipe_ir::{Binding, Shader, Stage};
@@ -12,7 +12,7 @@ use cranepipe_passes::{Report, Target};
 use super::rows::{FragmentRows, Link, NoRows, Rows, VertexRows};
 use super::stage::{CompiledStage, Conventions};
 use crate::limits::{MAX_SHARED_BYTES, MAX_WORKGROUP_INVOCATIONS};
-use crate::{Debug, Device, Error, PipelineLayout, ShaderDesc, float_mode, reflect};
+use crate::{Debug, Device, Error, PipelineLayout, ShaderDesc, float_mode, reflect, reserve, thread};
 
 /// Enough for the deepest nesting that the front end allows.
 const COMPILER_STACK_BYTES: usize = 16 << 20;
@@ -34,12 +34,13 @@ impl CompilerThreads {
         beside: impl FnOnce() -> B + Send,
     ) -> Result<(A, B), Error> {
         scope(|scope| {
-            let thread = Builder::new().name("cranepipe-jit".to_owned()).stack_size(COMPILER_STACK_BYTES);
-            let beside = thread.spawn_scoped(scope, || {
-                float_mode::set_default();
-                beside()
-            });
-            let beside = beside.map_err(|_| Error::OutOfMemory)?;
+            reserve::check()?;
+            let beside = thread::start("cranepipe-jit", COMPILER_STACK_BYTES, |builder| {
+                builder.spawn_scoped(scope, || {
+                    float_mode::set_default();
+                    beside()
+                })
+            })?;
             let failed = |_| Error::Shader("the compiler failed on this shader".to_owned());
             Ok((here(), beside.join().map_err(failed)?))
         })
@@ -104,6 +105,7 @@ impl Compilation<'_> {
         let debug = self.device.settings().debug;
         let mut own = debug.intersects(Debug::CLIF | Debug::ASM).then(Listings::default);
         let started = std::time::Instant::now();
+        reserve::check()?;
         let program = self.device.compiler()?.compile(shader, &Conventions(rows), listings.or(own.as_mut()))?;
         if debug.contains(Debug::TIME) {
             eprintln!("cranepipe: {:?} shader to machine code: {:.1?}", shader.stage, started.elapsed());

@@ -287,7 +287,7 @@ pub struct FragmentRows {
     /// The built-in inputs that the rasterizer supplies, with their components and rows.
     pub builtins: Vec<(Builtin, u8, usize)>,
     pub colors: [Option<[usize; 4]>; MAX_COLOR_ATTACHMENTS],
-    pub second_color: Option<[usize; 4]>,
+    pub second_colors: [Option<[usize; 4]>; MAX_COLOR_ATTACHMENTS],
     pub depth: Option<usize>,
     pub stencil_reference: Option<usize>,
     pub sample_mask: Option<usize>,
@@ -351,7 +351,9 @@ impl FragmentRows {
         };
         rows.colors =
             std::array::from_fn(|location| color(&|component| Port::Location { location: location as u8, component }));
-        rows.second_color = color(&|component| Port::SecondColor { component });
+        rows.second_colors = std::array::from_fn(|location| {
+            color(&|component| Port::SecondColor { component: 4 * location as u8 + component })
+        });
         rows.depth = table.builtin_output(FragDepth, 0);
         rows.stencil_reference = table.builtin_output(FragStencilRef, 0);
         rows.sample_mask = table.builtin_output(SampleMask, 0);

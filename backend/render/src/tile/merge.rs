@@ -150,15 +150,16 @@ impl ColorOutput {
         };
         let [low, high] = blending_range(info).unwrap_or([f32::NEG_INFINITY, f32::INFINITY]);
         let blend = Some(state.blend[attachment]).filter(blends);
+        let location = usize::from(state.color_locations[attachment]);
         Some(ColorOutput {
             attachment,
             format,
             rows: rows
                 .colors
-                .get(usize::from(state.color_locations[attachment]))?
+                .get(location)?
                 .filter(|_| written != [0; 4] && state.color_write_enable[attachment])
                 .map(|rows| order.map(|channel| rows[channel]))?,
-            second_rows: rows.second_color.map(|rows| order.map(|channel| rows[channel])),
+            second_rows: rows.second_colors[location].map(|rows| order.map(|channel| rows[channel])),
             blend,
             alpha_blend: blend.filter(|_| format == Format::R8G8B8A8Unorm && written == all).and_then(AlphaBlend::new),
             constant: order.map(|channel| state.blend_constants[channel].clamp(low, high)),
