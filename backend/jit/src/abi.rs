@@ -81,6 +81,26 @@ pub trait Host {
     /// Where the rows of an operand start. The result replaces [`Source::Data`].
     fn texture_operand(&self, source: Source) -> u32;
     fn texture_request(&self, op: &TextureOp) -> u32;
+    /// With these, some fetches need no call.
+    fn view_fields(&self) -> Option<ViewFields> {
+        None
+    }
+}
+
+/// Where a view describes its first level, as offsets into it. A row must be readable after each texel.
+#[derive(Clone, Copy, Debug)]
+pub struct ViewFields {
+    pub base: i32,
+    /// Of three words.
+    pub extent: i32,
+    /// Of the 64-bit distances between rows and between slices.
+    pub pitches: [i32; 2],
+    /// Of a word that is one of the next two, if the texels are that simple.
+    pub packing: i32,
+    /// The first component is the texel's only word.
+    pub one_word: u32,
+    /// The components are the texel's four bytes, as shares of 255.
+    pub four_bytes: u32,
 }
 
 /// A binding that a program reads.

@@ -2,7 +2,8 @@
 
 use cranelift_entity::{EntitySet, SecondaryMap};
 use cranepipe_ir::{
-    AluOp, Block, Builtin, Exit, Function, Loop, Memory, Node, Op, Port, Scan, Shader, SubgroupOp, Value,
+    AluOp, Block, Builtin, Exit, Function, Loop, Memory, Node, Op, Port, Scan, Shader, Slot, SubgroupOp, TextureKind,
+    TextureOp, Value,
 };
 use rustc_hash::FxHashSet;
 
@@ -28,6 +29,8 @@ pub struct Analysis {
     pub floats: EntitySet<Value>,
     /// The instruction after which a value is no longer needed, if there is one.
     pub last_user: SecondaryMap<Value, Option<Value>>,
+    /// A vector of which more than the first component is used.
+    pub several_used: EntitySet<Value>,
     pub barriers: bool,
     /// Discarded invocations must really stop. Otherwise they go on as helpers, which is cheaper.
     pub discard_stops: bool,
@@ -44,6 +47,7 @@ impl Analysis {
             outlives: EntitySet::new(),
             floats: EntitySet::new(),
             last_user: SecondaryMap::with_capacity(function.values.len()),
+            several_used: EntitySet::new(),
             barriers: false,
             discard_stops: false,
             buffers_are_constant: true,
@@ -61,6 +65,7 @@ impl Analysis {
             Node::Inst(value) => match function[*value].op {
                 Op::Barrier => self.barriers = shader.stage.has_barriers(),
                 Op::Subgroup(_) => self.discard_stops = true,
+                Op::Extract(1..) => _ = self.several_used.insert(function[*value].args[0]),
                 Op::Write(Memory::Storage(_))
                 | Op::WriteNarrow(Memory::Storage(_), _)
                 | Op::Atomic(Memory::Storage(_), _)
@@ -103,6 +108,7 @@ impl Analysis {
     /// The widest scope that an operation can have, whatever its operands.
     fn widest_scope(&self, op: Op) -> Scope {
         use Builtin::*;
+        use TextureKind::{Levels, Samples, Size};
         match op {
             Op::Alu(_) | Op::Extract(_) | Op::BufferSize(_) => Scope::Draw,
             Op::Read(memory) if memory.is_per_lane() => Scope::Lane,
@@ -112,6 +118,7 @@ impl Analysis {
             }
             Op::Input(Port::Builtin(WorkgroupId | SubgroupId, _), ..) | Op::Vector => Scope::Batch,
             Op::Read(_) => Scope::Batch,
+            Op::Texture(TextureOp { kind: Size | Levels | Samples, texture: Some(Slot::Bound(..)), .. }) => Scope::Draw,
             _ => Scope::Lane,
         }
     }

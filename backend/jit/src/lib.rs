@@ -14,7 +14,7 @@ mod stand_in;
 #[cfg(target_arch = "x86_64")]
 mod widen;
 
-pub use abi::{BatchHeader, BindingUse, DrawValues, Host, LANES, ROW_BYTES};
+pub use abi::{BatchHeader, BindingUse, DrawValues, Host, LANES, ROW_BYTES, ViewFields};
 pub use compiler::{Compiler, Error, Listings, STACK_BYTES};
 pub use descriptor::{Descriptor, MAX_BUFFER_RANGE};
 pub use program::{Program, Workspace};

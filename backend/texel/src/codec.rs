@@ -122,7 +122,7 @@ fn encode_channel<S: Simd>(info: &FormatInfo, index: usize, component: u32x16<S>
         Numeric::Unorm if channel.bits > 16 => {
             (clamp(value, 0.0, 1.0) * max as f32).round_ties_even().to_int::<i32x16<S>>().bitcast()
         }
-        Numeric::Unorm => clamp(value, 0.0, 1.0).fused(max as f32, ROUNDER).bitcast(),
+        Numeric::Unorm => saturate(value).fused(max as f32, ROUNDER).bitcast(),
         Numeric::Snorm => clamp(zero_nan(value), -1.0, 1.0).fused(signed_max as f32, ROUNDER).bitcast(),
         Numeric::Uscaled => (clamp(value, 0.0, max as f32) + ROUNDER).bitcast(),
         Numeric::Sscaled => (clamp(zero_nan(value), !signed_max as f32, signed_max as f32) + ROUNDER).bitcast(),
@@ -159,7 +159,7 @@ fn srgb_to_linear<S: Simd>(code: f32x16<S>) -> f32x16<S> {
 /// Takes linear light to a code from 0 to 255, within 0.02. The curve is a minimax fit in the square root.
 #[inline(always)]
 fn linear_to_srgb<S: Simd>(value: f32x16<S>) -> f32x16<S> {
-    let value = clamp(value, 0.0, 1.0);
+    let value = saturate(value);
     let curve = polynomial(
         value.sqrt(),
         [470.223_7, -1_927.228_2, 3_275.209_7, -3_012.284_2, 1_664.743, -618.583_1, 414.101_9, -11.164_71],

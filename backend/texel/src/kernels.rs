@@ -63,11 +63,16 @@ impl Kernels {
             Format::A8B8G8R8Srgb => Format::R8G8B8A8Srgb,
             Format::D16Unorm => Format::R16Unorm,
             Format::D32Sfloat => Format::R32Sfloat,
+            Format::R32Sint => Format::R32Uint,
+            Format::R32G32Sint => Format::R32G32Uint,
+            Format::R32G32B32A32Sint => Format::R32G32B32A32Uint,
             other => other,
         };
         let (read, fetch) = specialize!(format, INFO in [
-            R8Unorm R8G8B8A8Unorm B8G8R8A8Unorm R8G8B8A8Srgb A2B10G10R10Unorm B10G11R11Ufloat
-            R16G16Sfloat R16G16B16A16Sfloat R32Uint R32Sfloat R32G32B32A32Sfloat
+            R8Unorm R8Uint R8G8Unorm R8G8B8A8Unorm B8G8R8A8Unorm R8G8B8A8Srgb B8G8R8A8Srgb R8G8B8A8Snorm R8G8B8A8Uint
+            R5G6B5Unorm A2B10G10R10Unorm B10G11R11Ufloat X8D24Unorm R16Unorm R16G16Unorm R16G16B16A16Unorm R16Uint
+            R16Sfloat R16G16Sfloat R16G16B16A16Sfloat R32Uint R32G32Uint R32G32B32A32Uint R32Sfloat R32G32Sfloat
+            R32G32B32A32Sfloat
         ] => (
             entry!(cpu, ["Rust"] |simd, _view: &View, base: *const u8, offsets: &Lanes, out: &mut Texels| {
                 // SAFETY: the offsets are inside the view.
@@ -85,7 +90,9 @@ impl Kernels {
 
         let filter = specialize!(format, INFO in [
             R8Unorm R8G8Unorm R8G8B8A8Unorm B8G8R8A8Unorm R8G8B8A8Srgb B8G8R8A8Srgb A2B10G10R10Unorm B10G11R11Ufloat
-            R16Unorm R16Sfloat R16G16Sfloat R16G16B16A16Sfloat R32Sfloat R32G32B32A32Sfloat
+            R8Snorm R8G8Snorm R8G8B8A8Snorm R5G6B5Unorm R4G4B4A4Unorm A1R5G5B5Unorm E5B9G9R9Ufloat X8D24Unorm
+            R16Unorm R16G16Unorm R16G16B16A16Unorm R16G16Snorm R16Sfloat R16G16Sfloat R16G16B16A16Sfloat
+            R32Sfloat R32G32Sfloat R32G32B32A32Sfloat
         ] => entry!(cpu, ["Rust"] |simd, view: &View, footprints: &[Footprint], out: &mut Texels| {
             // SAFETY: the footprints are inside the view.
             unsafe {
@@ -104,10 +111,13 @@ impl Kernels {
             } else general.compare
         ), else general.compare);
 
-        let encode = specialize!(format, INFO in [R8G8B8A8Unorm B8G8R8A8Unorm R16G16B16A16Sfloat] => entry!(
+        let encode = specialize!(format, INFO in [
+            R8Unorm R8G8Unorm R8G8B8A8Unorm B8G8R8A8Unorm A2B10G10R10Unorm B10G11R11Ufloat R16Sfloat R16G16Sfloat
+            R16G16B16A16Sfloat R32Uint R32G32Uint R32G32B32A32Uint R32Sfloat R32G32Sfloat R32G32B32A32Sfloat
+        ] => entry!(
             cpu, ["Rust"] |simd, _view: &View, texels: &mut Texels| {
                 let words = encode(simd, INFO, each!(index in 4 => texels[index].uints(simd)));
-                let _ = each!(word in 2 => texels[word].store(words[word]));
+                let _ = each!(word in 4 => if word < INFO.words() { texels[word].store(words[word]) });
             } else general.encode
         ), else general.encode);
 

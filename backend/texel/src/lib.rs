@@ -33,5 +33,5 @@ pub use sampler::{
 pub use simd::{LANES, Lanes};
 pub use transfer::{Resolve, Transfer};
 pub use vertex::fetch_vertices;
-pub use view::{NULL_VIEW, Routine, Swizzle, View, ViewDesc, ViewKind};
+pub use view::{NULL_VIEW, Packing, Routine, Swizzle, View, ViewDesc, ViewKind};
 pub use ycbcr::{ColorModel, Conversion, PlanarFormat, PlanarView};

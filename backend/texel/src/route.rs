@@ -5,8 +5,8 @@ use crate::kernels::Kernels;
 use crate::sample::{self, Call, Shape};
 use crate::{AddressMode, Cpu, Format, Has, Kind, Lanes, Operands, Request, Routine, Sampler, View, ViewKind, access};
 
-/// A class of samplers for which sampling is compiled on its own. All but the last are *plain*: they average texels with
-/// one filter.
+/// A class of samplers for which sampling is compiled on its own. All but `General` are *plain*: they serve views of more
+/// than one dimension, and take no minimum or maximum.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Path {
     /// Linear at normalized coordinates, with this address mode on the first two axes. These four only serve requests
@@ -18,6 +18,8 @@ pub enum Path {
     NearestClampToEdge,
     Plain,
     General,
+    /// Any sampler, for a request to gather.
+    Gather,
 }
 
 impl Path {
@@ -26,7 +28,7 @@ impl Path {
         match self {
             Path::Repeat | Path::NearestRepeat => Some(AddressMode::Repeat),
             Path::ClampToEdge | Path::NearestClampToEdge => Some(AddressMode::ClampToEdge),
-            Path::Plain | Path::General => None,
+            Path::Plain | Path::General | Path::Gather => None,
         }
     }
 }
@@ -35,6 +37,7 @@ impl Path {
 pub struct Routes {
     /// By [`Path`].
     sample: [Routine; 6],
+    gather: Routine,
     fetch: Routine,
     write: Routine,
     other: Routine,
@@ -63,8 +66,13 @@ pub fn general_routine(cpu: Cpu) -> Routine {
 }
 
 impl Routes {
-    pub const NULL: Routes =
-        Routes { sample: [answer_zero; 6], fetch: answer_zero, write: answer_zero, other: answer_zero };
+    pub const NULL: Routes = Routes {
+        sample: [answer_zero; 6],
+        gather: answer_zero,
+        fetch: answer_zero,
+        write: answer_zero,
+        other: answer_zero,
+    };
 
     pub fn new(cpu: Cpu, kind: ViewKind, format: Format, kernels: &Kernels) -> Routes {
         let other = general_routine(cpu);
@@ -73,13 +81,21 @@ impl Routes {
                 routine!(cpu, |simd, view, sampler, operands, request, mask| {
                     let (shape, path) = (Shape::$shape, Path::$path);
                     // This tells the compiler what `route` has checked.
-                    let request = if path == Path::Plain { request } else { Request(request.0 & Has::LOD.bits()) };
+                    let request = if path.address_mode().is_none() { request } else { Request(request.0 & Has::LOD.bits()) };
                     Call { view, sampler: &*sampler, request, mask, shape, path, rgba8: $rgba8 }.sample(simd, operands)
                 }, else other)
             };
         }
+        macro_rules! access {
+            ($kind:ident, $access:ident) => {
+                routine!(cpu, |simd, view, _sampler, operands, request, mask| {
+                    let located = access::locate(simd, ViewKind::$kind, view.info.bytes, view, operands, request);
+                    access::$access(view, located, operands, mask)
+                }, else other)
+            };
+        }
         let plain = |routine| [routine, routine, routine, routine, routine, other];
-        let general = Routes { sample: [other; 6], fetch: other, write: other, other };
+        let general = Routes { sample: [other; 6], gather: other, fetch: other, write: other, other };
         macro_rules! flat {
             ($rgba8:literal) => {
                 [
@@ -94,16 +110,21 @@ impl Routes {
         match kind {
             ViewKind::D2 | ViewKind::D2Array => Routes {
                 sample: [a, b, c, d, sample!(Flat, Plain, false), other],
-                fetch: kernels.fetch.unwrap_or(other),
-                write: routine!(cpu, |simd, view, _sampler, operands, request, mask| {
-                    let located = access::locate(simd, ViewKind::D2, view.info.bytes, view, operands, request);
-                    access::write(view, located, operands, mask)
-                }, else other),
+                gather: sample!(Flat, Gather, false),
+                fetch: kernels.fetch.unwrap_or(access!(D2, fetch)),
+                write: access!(D2, write),
                 other,
             },
-            ViewKind::D3 => Routes { sample: plain(sample!(Volume, Plain, false)), ..general },
+            ViewKind::D3 => Routes {
+                sample: plain(sample!(Volume, Plain, false)),
+                fetch: access!(D3, fetch),
+                write: access!(D3, write),
+                ..general
+            },
             ViewKind::Cube | ViewKind::CubeArray => Routes { sample: plain(sample!(Cube, Plain, false)), ..general },
-            ViewKind::D1 | ViewKind::D1Array => general,
+            ViewKind::D1 | ViewKind::D1Array => {
+                Routes { fetch: access!(D1, fetch), write: access!(D1, write), ..general }
+            }
         }
     }
 }
@@ -131,6 +152,8 @@ pub unsafe extern "C" fn route(
             routes.fetch
         } else if Request(request).is(Kind::Write) {
             routes.write
+        } else if Request(request).is(Kind::Gather(0)) {
+            routes.gather
         } else {
             routes.other
         };

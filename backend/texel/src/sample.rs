@@ -49,7 +49,7 @@ pub struct Call<'a> {
     pub request: Request,
     pub mask: u32,
     pub shape: Shape,
-    /// Unless it is the general one, the view is not 1D and the request is a sample.
+    /// Unless it is the general one, the view is not 1D and the request is the path's.
     pub path: Path,
     /// The format is known to be `R8G8B8A8Unorm`, the commonest, so its filter is inlined.
     pub rgba8: bool,
@@ -107,7 +107,7 @@ impl<'a> Call<'a> {
 
     #[inline(always)]
     fn gathers(self) -> bool {
-        !self.is_plain() && self.request.kind() != Kind::Sample
+        self.path == Path::Gather || !self.is_plain() && self.request.kind() != Kind::Sample
     }
 
     #[inline(always)]
@@ -179,7 +179,7 @@ impl<'a> Call<'a> {
         let always_linear = self.gathers() || self.path.address_mode().is_some();
         let linear = i32x16::splat(simd, if always_linear { -1 } else { all_ones(sampler.desc.mag_filter) });
         let mut mipmaps = Mipmaps { first: None, next_weight: None, linear };
-        let mixed = !self.is_plain() && sampler.mixed;
+        let mixed = self.path.address_mode().is_none() && sampler.mixed;
         if (view.levels == 1 || sampler.lod_limits[1] == 0) && !mixed || self.gathers() {
             return mipmaps;
         }

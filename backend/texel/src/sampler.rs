@@ -149,8 +149,8 @@ impl Sampler {
         let average = matches!(desc.reduction, Reduction::Average);
         let bordered = matches!(desc.address, [ClampToBorder, _, _] | [_, ClampToBorder, _] | [_, _, ClampToBorder]);
         let path = match desc.address {
-            _ if !average || mixed => Path::General,
-            _ if desc.unnormalized || nearest && matches!(desc.mipmap_filter, Filter::Linear) => Path::Plain,
+            _ if !average => Path::General,
+            _ if mixed || desc.unnormalized || nearest && matches!(desc.mipmap_filter, Filter::Linear) => Path::Plain,
             [Repeat, Repeat, _] if nearest => Path::NearestRepeat,
             [ClampToEdge, ClampToEdge, _] if nearest => Path::NearestClampToEdge,
             [Repeat, Repeat, _] => Path::Repeat,

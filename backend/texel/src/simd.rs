@@ -116,6 +116,12 @@ pub fn clamp<S: Simd>(
     at_least(value, low).min(high)
 }
 
+/// [`clamp`] from 0 to 1. The upper limit compares bits as integers, which more of a CPU's ports can do.
+#[inline(always)]
+pub fn saturate<S: Simd>(value: f32x16<S>) -> f32x16<S> {
+    at_least(value, 0.0).bitcast::<i32x16<S>>().min(1f32.to_bits() as i32).bitcast()
+}
+
 /// The greater of the two. NaN becomes `low`.
 #[inline(always)]
 pub fn at_least<S: Simd>(value: f32x16<S>, low: impl SimdInto<f32x16<S>, S>) -> f32x16<S> {
@@ -225,6 +231,17 @@ pub fn prefetch(address: *const u8) {
     // SAFETY: every x86-64 CPU has the instruction, and it never faults.
     unsafe {
         std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(address.cast());
+    }
+}
+
+/// Like [`prefetch`], for memory that is needed later and should not crowd the first-level cache.
+#[inline(always)]
+#[cfg_attr(not(target_arch = "x86_64"), expect(unused_variables))]
+pub fn prefetch_far(address: *const u8) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: every x86-64 CPU has the instruction, and it never faults.
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T1 }>(address.cast());
     }
 }
 

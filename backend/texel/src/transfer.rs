@@ -76,7 +76,12 @@ impl Transfer {
 
     /// Fills all samples with a colour, a depth or a stencil value, given as shaders see it.
     pub fn clear(destination: Surface, value: [u32; 4]) -> Transfer {
-        Transfer { destination, work: Work::Clear(encode_one(destination.format.info(), value)) }
+        Transfer::fill(destination, encode_one(destination.format.info(), value))
+    }
+
+    /// [`Transfer::clear`] with the words of a texel.
+    pub fn fill(destination: Surface, words: [u32; 4]) -> Transfer {
+        Transfer { destination, work: Work::Clear(words) }
     }
 
     /// Combines the samples of each texel. The formats must be the same.
@@ -119,10 +124,11 @@ impl Transfer {
     pub unsafe fn run(&self, cpu: Cpu, rows: Range<usize>) {
         let destination = &self.destination;
         let (height, samples) = (destination.blocks()[1] as usize, destination.samples as usize);
-        let mut rows = (rows.start..rows.end.min(self.rows())).map(|row| Row {
-            y: (row % height) as u32,
-            sample: (row / height % samples) as u32,
-            slice: (row / height / samples) as u32,
+        let mut rows = (rows.start..rows.end.min(self.rows())).map(|row| {
+            // Most transfers have one slice, and a division takes as long as a short row.
+            let (plane, y) = if row < height { (0, row) } else { (row / height, row % height) };
+            let (slice, sample) = if plane < samples { (0, plane) } else { (plane / samples, plane % samples) };
+            Row { y: y as u32, sample: sample as u32, slice: slice as u32 }
         });
         let bytes = self.row_bytes();
         // SAFETY: the rows lie in the destination, which was cut to fit the source.

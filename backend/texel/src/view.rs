@@ -83,11 +83,23 @@ impl ViewDesc {
     }
 }
 
+/// Texels that are simple enough for shader code to read them itself.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u32)]
+pub enum Packing {
+    Other,
+    /// One channel of 32 bits.
+    OneWord,
+    /// `R8G8B8A8Unorm`.
+    FourBytes,
+}
+
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct View {
     /// Shader code calls this.
     pub routine: Routine,
+    pub packing: Packing,
     pub(crate) routes: Routes,
     /// The first level. Its third extent counts layers, faces or depth slices.
     pub(crate) surface: Surface,
@@ -114,6 +126,7 @@ pub static NULL_VIEW: View = {
     let (base, format) = (std::ptr::null_mut(), Format::R8G8B8A8Unorm);
     View {
         routine: answer_zero,
+        packing: Packing::Other,
         routes: Routes::NULL,
         surface: Surface { base, format, extent: [0; 3], samples: 1, row_pitch: 0, sample_pitch: 0, slice_pitch: 0 },
         info: *format.info(),
@@ -131,6 +144,9 @@ pub static NULL_VIEW: View = {
 };
 
 impl View {
+    /// Where the first level is described.
+    pub const SURFACE_OFFSET: usize = std::mem::offset_of!(View, surface);
+
     /// A view that is empty, or whose format or kind does not fit the image, is the [`NULL_VIEW`].
     pub fn new(cpu: Cpu, image: &Image, desc: &ViewDesc) -> View {
         let shape = image.layout.shape();
@@ -166,6 +182,9 @@ impl View {
             channel => channel as u8 - Swizzle::R as u8,
         });
         view.swizzle = Some(swizzle).filter(|&swizzle| swizzle != [0, 1, 2, 3]);
+        if view.swizzle.is_some() || view.info.channels != first.format.info().channels {
+            view.packing = Packing::Other;
+        }
         view
     }
 
@@ -184,6 +203,11 @@ impl View {
         let kernels = Kernels::new(cpu, surface.format);
         View {
             routine: route,
+            packing: match surface.format {
+                Format::R32Uint | Format::R32Sint | Format::R32Sfloat | Format::D32Sfloat => Packing::OneWord,
+                Format::R8G8B8A8Unorm => Packing::FourBytes,
+                _ => Packing::Other,
+            },
             routes: Routes::new(cpu, kind, surface.format, &kernels),
             surface,
             info: *surface.format.info(),

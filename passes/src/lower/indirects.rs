@@ -4,15 +4,20 @@
 //! %a = load %v[%i]   =>   %a = select (%i == 0), (load %v[0]), (select (%i == 1), (load %v[1]), (load %v[2]))
 //! ```
 
+use std::cell::LazyCell;
+
 use cranelift_entity::EntitySet;
 use cranepipe_ir::{Inst, Op, Shader, Type, Value};
 
 use crate::Context;
 use crate::analysis::layout::{Layout, Path, Step, StepKind, is_local};
+use crate::analysis::uniformity::Uniformity;
 use crate::emit::{Emitter, Operand, alu, rewrite_where};
 
 /// The most components that one access may choose among.
 const MAX_CHOICES: u32 = 16;
+/// The same where all invocations have the same index, which makes an access to memory one plain load or store.
+const MAX_UNIFORM_CHOICES: u32 = 4;
 
 pub fn run(shader: &mut Shader, _: &mut Context) -> bool {
     let is_access = |op: &Op| matches!(op, Op::Load | Op::Store);
@@ -22,6 +27,8 @@ pub fn run(shader: &mut Shader, _: &mut Context) -> bool {
     let (layout, function) = (Layout::of(&shader.types), &mut shader.functions[shader.entry]);
     // One large access keeps an array in memory, and then selects gain nothing for the others.
     let (mut small, mut large) = (EntitySet::new(), EntitySet::new());
+    let (mut divergent, mut wide) = (EntitySet::new(), EntitySet::new());
+    let uniformity = LazyCell::new(|| Uniformity::of(function));
     function.body.for_each_inst(&mut |value| {
         if is_access(&function[value].op)
             && let Some(path) = layout.path(function, &shader.variables, function[value].args[0])
@@ -33,8 +40,14 @@ pub fn run(shader: &mut Shader, _: &mut Context) -> bool {
                 .indirects(function)
                 .fold(components, |all: u32, (.., length)| all.saturating_mul(length.unwrap_or(0)));
             if (1..=MAX_CHOICES).contains(&choices) { &mut small } else { &mut large }.insert(path.variable);
+            if choices <= MAX_CHOICES {
+                let is_uniform = path.indirects(function).all(|(_, index, _)| uniformity.is_uniform(index));
+                divergent.extend((!is_uniform).then_some(path.variable));
+                wide.extend((choices > MAX_UNIFORM_CHOICES).then_some(path.variable));
+            }
         }
     });
+    large.extend(wide.iter().filter(|&variable| !divergent.contains(variable)));
     small.iter().any(|variable| !large.contains(variable))
         && rewrite_where(function, is_access, |e, value| {
             let Path { variable, steps, .. } = layout.path(e.function, &shader.variables, e.function[value].args[0])?;

@@ -11,7 +11,8 @@ use super::affine::Sum;
 use super::control::COVERED;
 use super::value::Rep;
 use super::{ACCESS, Emitter, POINTER, Reps, WORD};
-use crate::abi::{Import, LANES, ROW_BYTES, WorkspaceHeader};
+use crate::abi::{ALL_LANES, Import, LANES, ROW_BYTES, WorkspaceHeader};
+use crate::analysis::Scope;
 use crate::descriptor::Descriptor;
 
 const ROW: i32 = ROW_BYTES as i32;
@@ -110,8 +111,21 @@ impl Emitter<'_> {
         }
     }
 
-    pub(super) fn texture(&mut self, op: &TextureOp, args: &[Value], components: usize) -> Reps {
+    pub(super) fn texture(&mut self, value: Value, op: &TextureOp, args: &[Value]) -> Reps {
+        let (components, scope) = (self.function[value].ty.components.into(), self.analysis.scope(value));
         let Some(texture) = op.texture else { return Reps::from_elem(Rep::Constant(0), components) };
+        let call = |this: &mut Self, components| this.call_routine(op, texture, args, components, scope);
+        match self.guess_runs(value, op, args) {
+            Some(guess) => {
+                let slot = self.slot(texture);
+                let view = self.load(POINTER, self.workspace, slot);
+                self.fetch_runs(guess, view, call)
+            }
+            None => call(self, components),
+        }
+    }
+
+    fn call_routine(&mut self, op: &TextureOp, texture: Slot, args: &[Value], components: usize, scope: Scope) -> Reps {
         let (operands, workspace) = (self.storage.texture_operands, self.workspace);
         for (source, &arg) in op.sources.iter().zip(args) {
             for component in 0..self.function[arg].ty.components.min(4) {
@@ -124,7 +138,11 @@ impl Emitter<'_> {
             }
         }
         let writes = matches!(op.kind, TextureKind::Write | TextureKind::Atomic(_));
-        let mask = if writes { self.writing_bits() } else { self.mask_bits() };
+        let mask = match scope {
+            Scope::Lane if writes => self.writing_bits(),
+            Scope::Lane => self.mask_bits(),
+            _ => self.word_constant(ALL_LANES),
+        };
         let request = self.word_constant(self.host.texture_request(op));
         let (view, sampler) = (self.slot(texture), self.slot(op.sampler.unwrap_or(texture)));
         let (view, sampler) =
@@ -136,8 +154,10 @@ impl Emitter<'_> {
         let signature = *self.routine_signature.get_or_insert_with(|| self.builder.import_signature(signature));
         self.ins().call_indirect(signature, routine, &[view, sampler, address, request, mask]);
         let result = operands + self.host.texture_operand(Source::Data) as i32;
-        (0..components as i32)
-            .map(|component| Rep::Vector(self.load_row(workspace, result + component * ROW)))
-            .collect()
+        let load = |row| match scope {
+            Scope::Lane => Rep::Vector(self.load_row(workspace, row)),
+            _ => Rep::Scalar(self.load(WORD, workspace, row)),
+        };
+        (result..).step_by(ROW_BYTES).take(components).map(load).collect()
     }
 }

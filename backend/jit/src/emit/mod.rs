@@ -9,6 +9,7 @@ mod alu;
 mod control;
 mod double;
 mod entry;
+mod fetch;
 mod interface;
 mod memory;
 mod phi;
@@ -146,7 +147,7 @@ impl<'a> Emitter<'a> {
             Op::Atomic(memory, op) => self.atomic(memory, op, args),
             Op::BufferSize(memory) => one(self.buffer_size(memory, args)),
             Op::Input(port, interpolation, sampling) => one(self.input(port, interpolation, sampling)),
-            Op::Texture(op) => self.texture(&op, args, inst.ty.components.into()),
+            Op::Texture(op) => self.texture(value, &op, args),
             Op::Derivative { axis, fine } => one(self.derivative(args[0], axis, fine)),
             Op::IsHelper => one(self.is_helper()),
             Op::Subgroup(op) => one(self.subgroup(op, args)?),

@@ -38,10 +38,13 @@ impl Emitter<'_> {
             Some(runs) => self.read_runs(region, &runs, offset, components),
             None => self.read_each_lane(region, offset, components),
         };
-        vectors
-            .chunks(self.parts)
-            .map(|parts| Rep::Vector(std::array::from_fn(|part| parts[part % self.parts])))
-            .collect()
+        self.by_component(&vectors)
+    }
+
+    /// Groups the parts of each component in turn.
+    pub(super) fn by_component(&self, vectors: &[clif::Value]) -> Reps {
+        let components = vectors.chunks(self.parts);
+        components.map(|parts| Rep::Vector(std::array::from_fn(|part| parts[part % self.parts]))).collect()
     }
 
     /// Words at constant places are copied into the workspace once for the draw.

@@ -171,6 +171,9 @@ impl Emitter<'_> {
         // Lanes out of bounds keep these zeros as their result.
         values.resize(results.end, Rep::Constant(0));
         let (offset, region) = (self.rep(args[operands]), self.region(memory, args));
+        if (op, words) == (AtomicOp::IAdd, 1) && offset.is_uniform() && matches!(region.bounds, Bounds::Size(_)) {
+            return Reps::from_elem(self.add_to_counter(region, offset, values[0]), 1);
+        }
         self.each_writing_lane(region, offset, 4 * words, &values, |this, lane, address| {
             let address = this.ins().iadd_imm_s(address, i64::from(region.displacement));
             let [data, expected] = [0, words].map(|row| this.join_words(words, lane, scratch(row), ROW_BYTES as i32));
@@ -187,6 +190,29 @@ impl Emitter<'_> {
             this.split_words(old, lane, scratch(results.start), ROW_BYTES as i32);
         });
         results.map(|row| Rep::Vector(self.load_row(self.workspace, scratch(row)))).collect()
+    }
+
+    /// Adds all lanes to one word in a single atomic operation, so that threads fight over it far less often.
+    fn add_to_counter(&mut self, region: Region, offset: Rep, amount: Rep) -> Rep {
+        const EARLIER_LANES: usize = 1;
+        let [total, counter] = [WORD, POINTER].map(|ty| self.builder.declare_var(ty));
+        let (zero, workspace) = (self.word_constant(0), self.workspace);
+        // If no lane may write, zero is added to a zero.
+        let nowhere = self.ins().iadd_imm_s(workspace, i64::from(scratch(EARLIER_LANES)));
+        self.builder.def_var(total, zero);
+        self.builder.def_var(counter, nowhere);
+        self.each_writing_lane(region, offset, 4, &[amount, Rep::Constant(0)], |this, lane, address| {
+            let (earlier, own) = (this.builder.use_var(total), this.load(WORD, lane, scratch(0)));
+            this.ins().store(ACCESS, earlier, lane, scratch(EARLIER_LANES));
+            let (sum, address) =
+                (this.ins().iadd(earlier, own), this.ins().iadd_imm_s(address, i64::from(region.displacement)));
+            this.builder.def_var(total, sum);
+            this.builder.def_var(counter, address);
+        });
+        let [total, counter] = [total, counter].map(|variable| self.builder.use_var(variable));
+        let old = self.update_atomically(AtomicOp::IAdd, counter, total, total);
+        let earlier = Rep::Vector(self.load_row(workspace, scratch(EARLIER_LANES)));
+        self.alu_on(AluOp::IAdd, &[earlier, Rep::Scalar(old)], false).unwrap_or(earlier)
     }
 
     /// Loads an integer of one or two words, which lie `stride` apart.

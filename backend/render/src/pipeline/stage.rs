@@ -3,8 +3,8 @@
 use std::mem::offset_of;
 
 use cranepipe_ir::{AtomicOp, Interpolation, Memory, Port, Sampling, Source, TextureKind, TextureOp};
-use cranepipe_jit::{Descriptor, DrawValues, Host, Program, Workspace};
-use cranepipe_texel::{Atomic, Has, Kind, Operands, Request};
+use cranepipe_jit::{Descriptor, DrawValues, Host, Program, ViewFields, Workspace};
+use cranepipe_texel::{Atomic, Has, Kind, Operands, Packing, Request, Surface, View};
 
 use super::rows::Rows;
 use crate::command::Resources;
@@ -160,6 +160,18 @@ impl Host for Conventions<'_> {
             _ => Has::empty(),
         });
         Request::new(kind, optional.chain(op.image.arrayed.then_some(Has::LAYER)).collect()).0
+    }
+
+    fn view_fields(&self) -> Option<ViewFields> {
+        let field = |offset: usize| (View::SURFACE_OFFSET + offset) as i32;
+        Some(ViewFields {
+            base: field(offset_of!(Surface, base)),
+            extent: field(offset_of!(Surface, extent)),
+            pitches: [offset_of!(Surface, row_pitch), offset_of!(Surface, slice_pitch)].map(field),
+            packing: offset_of!(View, packing) as i32,
+            one_word: Packing::OneWord as u32,
+            four_bytes: Packing::FourBytes as u32,
+        })
     }
 }
 

@@ -9,11 +9,23 @@ pub type Color<S> = [f32x16<S>; 4];
 
 /// What the factors are made of.
 #[derive(Clone, Copy)]
-pub struct Operands<S: Simd> {
+pub struct Operands<'a, S: Simd> {
     pub source: Color<S>,
-    pub second: Color<S>,
+    /// Before it is clamped, since few equations need it.
+    pub second: [&'a Lanes; 4],
+    pub range: Option<[f32; 2]>,
     pub destination: Color<S>,
-    pub constant: [f32; 4],
+    pub constant: &'a [f32; 4],
+}
+
+/// Reads a channel of a source, within the format's range if it has one.
+#[inline(always)]
+pub fn source_channel<S: Simd>(simd: S, channel: &Lanes, range: Option<[f32; 2]>) -> f32x16<S> {
+    match range {
+        Some([0.0, 1.0]) => saturate(channel.floats(simd)),
+        Some([low, high]) => clamp(channel.floats(simd), low, high),
+        None => channel.floats(simd),
+    }
 }
 
 const fn sum(src: BlendFactor, dst: BlendFactor) -> BlendEquation {
@@ -24,7 +36,36 @@ const fn sum(src: BlendFactor, dst: BlendFactor) -> BlendEquation {
 const OVER: BlendEquation = sum(BlendFactor::SrcAlpha, BlendFactor::OneMinusSrcAlpha);
 const PREMULTIPLIED: BlendEquation = sum(BlendFactor::One, BlendFactor::OneMinusSrcAlpha);
 const ADD: BlendEquation = sum(BlendFactor::One, BlendFactor::One);
+const MULTIPLY: BlendEquation = sum(BlendFactor::DstColor, BlendFactor::Zero);
+const GLOW: BlendEquation = sum(BlendFactor::SrcAlpha, BlendFactor::One);
 pub const REPLACE: BlendEquation = sum(BlendFactor::One, BlendFactor::Zero);
+
+/// An equation in a form that one jump tells apart.
+#[derive(Clone, Copy)]
+#[repr(u8)]
+pub enum Equation {
+    Over,
+    Premultiplied,
+    Add,
+    Multiply,
+    Glow,
+    Replace,
+    Other(BlendEquation),
+}
+
+impl From<BlendEquation> for Equation {
+    fn from(equation: BlendEquation) -> Equation {
+        match equation {
+            OVER => Equation::Over,
+            PREMULTIPLIED => Equation::Premultiplied,
+            ADD => Equation::Add,
+            MULTIPLY => Equation::Multiply,
+            GLOW => Equation::Glow,
+            REPLACE => Equation::Replace,
+            other => Equation::Other(other),
+        }
+    }
+}
 
 /// A blend into four normalized bytes that adds, with factors that depend on the source's alpha at most. Most blending
 /// is of this kind, and it needs neither branches nor the destination as fractions.
@@ -51,19 +92,19 @@ impl AlphaBlend {
 
     #[inline(always)]
     pub fn apply<S: Simd>(&self, source: [&Lanes; 4], old: u32x16<S>) -> u32x16<S> {
-        let alpha = clamp(source[3].floats(old.simd), 0.0, 1.0);
+        let alpha = saturate(source[3].floats(old.simd));
         pack_bytes(each!(channel in 4 => {
             let [own, behind] = each!(side in 2 => {
                 let [slope, constant] = self.factors[channel / 3][side];
                 alpha.fused(slope, constant)
             });
             let byte: f32x16<S> = ((old >> (8 * channel as u32)) & 0xff).bitcast::<i32x16<S>>().to_float();
-            clamp(source[channel].floats(old.simd), 0.0, 1.0).fused(own, byte * behind)
+            saturate(source[channel].floats(old.simd)).fused(own, byte * behind)
         }))
     }
 }
 
-impl<S: Simd> Operands<S> {
+impl<S: Simd> Operands<'_, S> {
     #[inline(always)]
     fn factor(&self, factor: BlendFactor, channel: usize) -> f32x16<S> {
         use BlendFactor::*;
@@ -76,8 +117,8 @@ impl<S: Simd> Operands<S> {
             DstAlpha | OneMinusDstAlpha => self.destination[3],
             ConstantColor | OneMinusConstantColor => f32x16::splat(simd, self.constant[channel]),
             ConstantAlpha | OneMinusConstantAlpha => f32x16::splat(simd, self.constant[3]),
-            Src1Color | OneMinusSrc1Color => self.second[channel],
-            Src1Alpha | OneMinusSrc1Alpha => self.second[3],
+            Src1Color | OneMinusSrc1Color => source_channel(simd, self.second[channel], self.range),
+            Src1Alpha | OneMinusSrc1Alpha => source_channel(simd, self.second[3], self.range),
             SrcAlphaSaturate if channel == 3 => f32x16::splat(simd, 1.0),
             SrcAlphaSaturate => self.source[3].min(1.0 - self.destination[3]),
         };
@@ -105,19 +146,20 @@ impl<S: Simd> Operands<S> {
     }
 
     #[inline(always)]
-    pub fn blend(&self, blend: Blend) -> Color<S> {
-        let [red, green, blue] = match blend.color {
-            OVER => each!(channel in 3 => self.channel(OVER, channel)),
-            PREMULTIPLIED => each!(channel in 3 => self.channel(PREMULTIPLIED, channel)),
-            ADD => each!(channel in 3 => self.channel(ADD, channel)),
-            other => each!(channel in 3 => self.channel(other, channel)),
-        };
-        let alpha = match blend.alpha {
-            OVER => self.channel(OVER, 3),
-            PREMULTIPLIED => self.channel(PREMULTIPLIED, 3),
-            REPLACE => self.channel(REPLACE, 3),
-            other => self.channel(other, 3),
-        };
+    pub fn blend(&self, [color, alpha]: &[Equation; 2]) -> Color<S> {
+        macro_rules! folded {
+            ($equation:ident, |$known:ident| $value:expr) => {
+                folded!(@each $equation, $known, $value, Over OVER, Premultiplied PREMULTIPLIED, Add ADD, Multiply MULTIPLY, Glow GLOW, Replace REPLACE)
+            };
+            (@each $equation:ident, $known:ident, $value:expr, $($variant:ident $constant:ident),*) => {
+                match *$equation {
+                    $(Equation::$variant => { let $known = $constant; $value })*
+                    Equation::Other($known) => { std::hint::cold_path(); $value }
+                }
+            };
+        }
+        let [red, green, blue] = folded!(color, |equation| each!(channel in 3 => self.channel(equation, channel)));
+        let alpha = folded!(alpha, |equation| self.channel(equation, 3));
         [red, green, blue, alpha]
     }
 }

@@ -70,11 +70,13 @@ pub struct Buffers {
     cpu: Cpu,
     area: Bounds,
     buffers: [Buffer; ATTACHMENTS],
+    /// The parts of images that the tile will write without having read them, less the rows that were prefetched.
+    unfetched: Vec<Surface>,
 }
 
 impl Default for Buffers {
     fn default() -> Buffers {
-        Buffers { cpu: Cpu::BASELINE, area: Bounds::default(), buffers: Default::default() }
+        Buffers { cpu: Cpu::BASELINE, area: Bounds::default(), buffers: Default::default(), unfetched: Vec::new() }
     }
 }
 
@@ -115,6 +117,25 @@ impl Buffers {
                 Attachment { surface, store, resolve: None, ..attachment }
             });
         }
+        self.unfetched.clear();
+        for attachment in self.buffers.iter().filter_map(|buffer| buffer.attachment.as_ref()) {
+            self.unfetched.extend((attachment.store && attachment.load != Load::Keep).then_some(attachment.surface));
+            self.unfetched.extend(attachment.resolve.map(|(destination, _)| destination));
+        }
+    }
+
+    /// Starts to fetch about this many cache lines that will be stored to. Done between calls of the shader, that hides
+    /// the wait for memory.
+    #[inline]
+    pub fn prefetch_destinations(&mut self, lines: usize) {
+        const LINE: usize = 64;
+        let Some(surface) = self.unfetched.last_mut() else { return };
+        let row_bytes = surface.extent[0] as usize * usize::from(surface.format.info().bytes);
+        for _ in 0..(lines * LINE).div_ceil(row_bytes).min(surface.extent[1] as usize) {
+            (0..row_bytes.div_ceil(LINE)).for_each(|line| prefetch_far(surface.base.wrapping_add(line * LINE)));
+            (surface.base, surface.extent[1]) = (surface.base.wrapping_add(surface.row_pitch), surface.extent[1] - 1);
+        }
+        self.unfetched.pop_if(|surface| surface.extent[1] == 0);
     }
 
     /// Makes an attachment's planes valid.
@@ -226,8 +247,9 @@ impl Buffers {
     }
 
     fn store(&mut self, index: usize, surface: Surface) {
-        if matches!(self.buffers[index].contents, Contents::Absent(Load::Clear(_))) {
-            self.open(index, true);
+        if let Contents::Absent(Load::Clear(words)) = self.buffers[index].contents {
+            // SAFETY: `begin`'s caller vouched for the surface, which is cut to the area.
+            return unsafe { self.run(Transfer::fill(surface, words)) };
         }
         let buffer = &mut self.buffers[index];
         if buffer.contents != Contents::Changed {

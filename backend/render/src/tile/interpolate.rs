@@ -1,273 +1,137 @@
-//! Fills in the inputs of the fragment shader. Varyings come straight from the vertices, by barycentric weights, so a
-//! triangle needs no set-up for them.
+//! Fills in the inputs of the fragment shader.
 
 use std::ops::Range;
 
 use cranepipe_ir::{Builtin, Interpolation, Sampling};
-use cranepipe_jit::BatchHeader;
 use cranepipe_texel::simd::*;
-use cranepipe_texel::{dispatch, each};
-use fearless_simd::f32x4;
+use cranepipe_texel::{Cpu, dispatch, each};
 
+use super::barycentric::{Four, One, Slopes, Triangles, mix};
+use super::batches::{Batch, Call};
 use super::depth_stencil::depth_at;
-use super::rows::{Records, load_quads};
-use super::shade::Batch;
-use super::{Drawing, LANE_X, LANE_Y, Tile, block_origin, covered_lanes, sample_lanes};
-use crate::geometry::{GROUP_STRIDE, SUBPIXELS, Triangle};
+use super::{Drawing, sample_lanes};
+use crate::geometry::SUBPIXELS;
 use crate::limits::GROUP_SAMPLES;
-use crate::pass::samples::{SampleGroup, SampleOffsets};
+use crate::pass::samples::SampleOffsets;
 use crate::pipeline::FragmentStage;
 use crate::pipeline::rows::Rows;
 
-/// A word at a triangle's first corner, and its differences to the other two.
-type Slopes<T> = [T; 3];
-
-/// Words of the vertices that are interpolated alike. Word `w` of group `g` is number `4 * g + w`, and goes to the row
-/// after that.
+/// Words of the vertices that are interpolated alike. Each goes to the row after its number.
 struct Span {
     sampling: Sampling,
     interpolation: Interpolation,
+    /// It is not empty.
     words: Range<usize>,
 }
 
+/// A built-in input that depends on where in its triangle a fragment lies.
+#[derive(Clone, Copy)]
+enum Placed {
+    Depth,
+    InverseW,
+    PointX,
+    PointY,
+}
+
 #[derive(Default)]
-pub struct Scratch {
+pub struct Interpolator {
     spans: Vec<Span>,
-    /// The words of the triangle at hand, by kind of slope.
-    slopes: Slopes<Vec<[f32; 4]>>,
+    /// With their rows.
+    placed: Vec<(Placed, usize)>,
+    others: Vec<(Builtin, u8, usize)>,
+    /// The groups of the triangle at hand.
+    slopes: Vec<Slopes<[f32; 4]>>,
+    stride: usize,
 }
 
-/// The triangles of a batch, as each lane needs them.
-trait Triangles<S: Simd> {
-    /// The column and row in the framebuffer of each lane, and from the first corner to there in subpixels.
-    fn place(&self, batch: &Batch) -> [[f32x16<S>; 2]; 2];
-    /// From the first corner to the others, by axis.
-    fn sides(&self) -> [[f32x16<S>; 2]; 2];
-    /// The depth, its two slopes, and the inverse of twice the area.
-    fn depth_and_area(&self) -> [f32x16<S>; 4];
-    /// The vertices' first word. It may be `None` if that is 1 in all, since perspective then changes no bit.
-    fn inverse_w(&self) -> Option<Slopes<f32x16<S>>>;
-    /// Stores what `value` makes of each of these words.
-    fn store_words(&self, words: Range<usize>, rows: &mut [Lanes], value: impl Fn(Slopes<f32x16<S>>) -> f32x16<S>);
-
-    /// The weights of the second and the third corner at some subpixels from the first.
-    #[inline(always)]
-    fn weights(&self, [x, y]: [f32x16<S>; 2]) -> [f32x16<S>; 2] {
-        let ([dx, dy], [.., inverse_area]) = (self.sides(), self.depth_and_area());
-        [x.fused(dy[1], -(y * dx[1])) * inverse_area, y.fused(dx[0], -(x * dy[0])) * inverse_area]
-    }
-
-    /// Without `offsets`, the span's place is the pixel's centre.
-    #[inline(always)]
-    fn interpolate(&self, span: &Span, offsets: Option<&SampleOffsets>, batch: &Batch, rows: &mut [Lanes]) {
-        if span.interpolation == Interpolation::Flat {
-            return self.store_words(
-                span.words.clone(),
-                rows,
-                #[inline(always)]
-                |[first, ..]| first,
-            );
-        }
-        let [_, mut at] = self.place(batch);
-        if let Some(offsets) = offsets {
-            let offset = offset_in_pixel(at[0].simd, batch, offsets, span.sampling);
-            at = each!(axis in 2 => at[axis] + offset[axis]);
-        }
-        let mut weights = self.weights(at);
-        if let (Interpolation::Perspective, Some(inverse_w)) = (span.interpolation, self.inverse_w()) {
-            let w = 1.0 / mix(inverse_w, weights);
-            weights = each!(side in 2 => weights[side] * (inverse_w[0] + inverse_w[side + 1]) * w);
-        }
-        self.store_words(
-            span.words.clone(),
-            rows,
-            #[inline(always)]
-            |slopes| mix(slopes, weights),
-        );
-    }
-
-    /// A built-in input that is a float.
-    #[inline(always)]
-    fn builtin(&self, builtin: Builtin, component: u8, samples: &SampleGroup, batch: &Batch) -> f32x16<S> {
-        let ([pixel, centre], axis) = (self.place(batch), usize::from(component % 2));
-        let offset = offset_in_pixel(pixel[0].simd, batch, samples.offsets, Sampling::Center);
-        let in_pixel = offset[axis] * (1.0 / SUBPIXELS as f32) + 0.5;
-        match (builtin, component, self.inverse_w()) {
-            (Builtin::SamplePosition, ..) => in_pixel,
-            // A point's triangles start at its top left. They are its halves, or one that is twice as wide.
-            (Builtin::PointCoord, ..) => {
-                (centre[axis] + offset[axis])
-                    * (self.depth_and_area()[3].sqrt() * if samples.total > 1 { 1.0 } else { 2.0 })
-            }
-            (_, 0 | 1, _) => pixel[axis] + in_pixel,
-            (_, 2, _) => {
-                let [depth, x_slope, y_slope, _] = self.depth_and_area();
-                depth_at([depth, x_slope, y_slope], each!(axis in 2 => centre[axis] + offset[axis]))
-            }
-            (.., Some(inverse_w)) => mix(inverse_w, self.weights(centre)),
-            (.., None) => f32x16::splat(in_pixel.simd, 1.0),
-        }
-    }
+/// What the batches of a call share.
+#[derive(Clone, Copy)]
+struct Inputs<'a> {
+    spans: &'a [Span],
+    placed: &'a [(Placed, usize)],
+    stride: usize,
+    drawing: &'a Drawing<'a>,
 }
 
-/// The address of a vertex's first group.
-#[inline(always)]
-fn first_group(drawing: &Drawing, triangle: &Triangle, corner: usize) -> *const [u32; 4] {
-    drawing.chunk.vertices.as_ptr().wrapping_byte_add(triangle.vertices[corner] as usize).cast()
-}
-
-/// One triangle for all lanes. It is worked out once, for all the blocks that it has in a row.
-struct One<'a, S> {
-    simd: S,
-    triangle: &'a Triangle,
-    origin: [i32; 2],
-    sides: [[f32; 2]; 2],
-    slopes: Slopes<&'a [f32]>,
-    inverse_w: Option<Slopes<f32>>,
-}
-
-impl<'a, S: Simd> One<'a, S> {
+impl Inputs<'_> {
+    /// Fills the rows of consecutive batches of the same triangles.
+    ///
     /// # Safety
-    /// The vertices must have as many groups as `slopes`.
+    /// The vertices must have the spans' words, and the batches must have their rows from `rows` on.
     #[inline(always)]
-    unsafe fn new(
-        simd: S,
-        drawing: &Drawing,
-        triangle: &'a Triangle,
-        origin: [i32; 2],
-        slopes: &'a mut Slopes<Vec<[f32; 4]>>,
-    ) -> Self {
-        let (groups, [a, b, c]) = (each!(corner in 3 => first_group(drawing, triangle, corner)), slopes);
-        for (index, ((a, b), c)) in a.iter_mut().zip(&mut *b).zip(&mut *c).enumerate() {
-            // SAFETY: passed on to the caller.
-            let [first, second, third] = each!(corner in 3 => f32x4::load_array_ref(simd, unsafe { &*groups[corner].byte_add(index * GROUP_STRIDE).cast() }));
-            (*a, *b, *c) = (first.to_array(), (second - first).to_array(), (third - first).to_array());
+    unsafe fn fill<S: Simd>(self, triangles: &impl Triangles<S>, batches: &[Batch], rows: *mut Lanes) {
+        let samples = self.drawing.samples;
+        // Each choice is made outside of its loop.
+        macro_rules! each_batch {
+            (|$batch:pat_param, $rows:ident| $body:expr) => {
+                for (index, $batch) in batches.iter().enumerate() {
+                    let $rows = rows.wrapping_add(index * self.stride);
+                    // SAFETY: passed on to the caller.
+                    unsafe { $body }
+                }
+            };
         }
-        let (corners, slopes) = (triangle.corners, [a.as_flattened(), b.as_flattened(), c.as_flattened()]);
-        let sides = each!(axis in 2 => each!(side in 2 => (corners[side + 1][axis] - corners[0][axis]) as f32));
-        let inverse_w = each!(kind in 3 => slopes[kind].first().copied().unwrap_or(0.0));
-        One { simd, triangle, origin, sides, slopes, inverse_w: Some(inverse_w).filter(|&w| w != [1.0, 0.0, 0.0]) }
-    }
-}
-
-impl<S: Simd> Triangles<S> for One<'_, S> {
-    #[inline(always)]
-    fn place(&self, batch: &Batch) -> [[f32x16<S>; 2]; 2] {
-        let first = block_origin(batch.block(), self.origin);
-        let lanes = each!(axis in 2 => [LANE_X, LANE_Y][axis].ints(self.simd));
-        [
-            each!(axis in 2 => (lanes[axis] + first[axis]).to_float()),
-            each!(axis in 2 => (lanes[axis] * SUBPIXELS + (first[axis] * SUBPIXELS - self.triangle.corners[0][axis])).to_float()),
-        ]
-    }
-
-    #[inline(always)]
-    fn sides(&self) -> [[f32x16<S>; 2]; 2] {
-        each!(axis in 2 => each!(side in 2 => f32x16::splat(self.simd, self.sides[axis][side])))
-    }
-
-    #[inline(always)]
-    fn depth_and_area(&self) -> [f32x16<S>; 4] {
-        let Triangle { depth, depth_slopes: [x_slope, y_slope], inverse_area, .. } = *self.triangle;
-        each!(word in 4 => f32x16::splat(self.simd, [depth, x_slope, y_slope, inverse_area][word]))
-    }
-
-    #[inline(always)]
-    fn inverse_w(&self) -> Option<Slopes<f32x16<S>>> {
-        let slopes = self.inverse_w?;
-        Some(each!(kind in 3 => f32x16::splat(self.simd, slopes[kind])))
-    }
-
-    #[inline(always)]
-    fn store_words(&self, words: Range<usize>, rows: &mut [Lanes], value: impl Fn(Slopes<f32x16<S>>) -> f32x16<S>) {
-        let [a, b, c] = each!(kind in 3 => &self.slopes[kind][words.clone()]);
-        for (index, row) in rows[1..][words].iter_mut().enumerate() {
-            row.store(value(each!(kind in 3 => f32x16::splat(self.simd, [a, b, c][kind][index]))));
+        macro_rules! moved {
+            ($batch:ident, $sampling:expr) => {{
+                let at = triangles.centres($batch);
+                let offset = offset_in_pixel(at[0].simd, $batch, samples.offsets, $sampling);
+                each!(axis in 2 => at[axis] + offset[axis])
+            }};
         }
-    }
-}
-
-/// A triangle for each quad.
-struct Four<S: Simd> {
-    origin: [i32; 2],
-    /// The first three records of each quad's triangle.
-    records: [u32x16<S>; 3],
-    /// The first group of each corner.
-    vertices: [Records; 3],
-    groups: usize,
-}
-
-impl<S: Simd> Four<S> {
-    /// # Safety
-    /// The vertices must have this many groups.
-    #[inline(always)]
-    unsafe fn new(simd: S, drawing: &Drawing, triangles: [&Triangle; 4], origin: [i32; 2], groups: usize) -> Self {
-        Four {
-            origin,
-            // SAFETY: a triangle is four records.
-            records: each!(record in 3 => unsafe {
-                load_quads(simd, each!(quad in 4 => std::ptr::from_ref(triangles[quad]).cast::<[u32; 4]>().add(record)))
-            }),
-            vertices: each!(corner in 3 => each!(quad in 4 => first_group(drawing, triangles[quad], corner))),
-            groups,
+        for span in self.spans {
+            macro_rules! interpolate {
+                (|$batch:ident| $at:expr, $inverse_w:expr) => {
+                    each_batch!(|$batch, rows| {
+                        let mut weights = triangles.weights($at);
+                        if let Some(inverse_w) = $inverse_w {
+                            let w = 1.0 / mix(inverse_w, weights);
+                            weights = each!(side in 2 => weights[side] * (inverse_w[0] + inverse_w[side + 1]) * w);
+                        }
+                        triangles.store_words(span.words.clone(), rows.add(1), #[inline(always)] |slopes| mix(slopes, weights))
+                    })
+                };
+            }
+            let inverse_w = if span.interpolation == Interpolation::Perspective { triangles.inverse_w() } else { None };
+            if span.interpolation == Interpolation::Flat {
+                each_batch!(|_, rows| triangles.store_words(
+                    span.words.clone(),
+                    rows.add(1),
+                    #[inline(always)]
+                    |[first, ..]| first
+                ))
+            } else if span.sampling != Sampling::Center && self.drawing.setup.samples > 1 {
+                std::hint::cold_path();
+                interpolate!(|batch| moved!(batch, span.sampling), inverse_w)
+            } else if let Some(inverse_w) = inverse_w {
+                interpolate!(|batch| triangles.centres(batch), Some(inverse_w))
+            } else {
+                interpolate!(|batch| triangles.centres(batch), None::<Slopes<f32x16<S>>>)
+            }
+        }
+        for &(placed, row) in self.placed {
+            let [depth, x_slope, y_slope, inverse_area] = triangles.depth_and_area();
+            macro_rules! store {
+                (|$batch:ident| $value:expr) => {
+                    each_batch!(|$batch, rows| (*rows.add(row)).store($value))
+                };
+            }
+            match placed {
+                Placed::Depth => store!(|batch| depth_at([depth, x_slope, y_slope], moved!(batch, Sampling::Center))),
+                Placed::InverseW => store!(|batch| match triangles.inverse_w() {
+                    Some(inverse_w) => mix(inverse_w, triangles.weights(triangles.centres(batch))),
+                    None => f32x16::splat(depth.simd, 1.0),
+                }),
+                Placed::PointX | Placed::PointY => {
+                    // A point's triangles start at its top left. They are its halves, or one that is twice as wide.
+                    let scale = inverse_area.sqrt() * if samples.total > 1 { 1.0 } else { 2.0 };
+                    store!(|batch| {
+                        let [x, y] = moved!(batch, Sampling::Center);
+                        (if matches!(placed, Placed::PointX) { x } else { y }) * scale
+                    })
+                }
+            }
         }
     }
-
-    /// Each quad has the four words of its triangle's group.
-    #[inline(always)]
-    fn group(&self, index: usize) -> Slopes<f32x16<S>> {
-        assert!(index < self.groups);
-        let records = each!(corner in 3 => each!(quad in 4 => self.vertices[corner][quad].wrapping_byte_add(index * GROUP_STRIDE)));
-        // SAFETY: the vertices have this group.
-        let corners = unsafe { each!(corner in 3 => load_quads(self.records[0].simd, records[corner])) };
-        let [first, second, third] = each!(corner in 3 => corners[corner].bitcast::<f32x16<S>>());
-        [first, second - first, third - first]
-    }
-
-    /// A coordinate of a corner, in subpixels.
-    #[inline(always)]
-    fn corner(&self, corner: usize, axis: usize) -> i32x16<S> {
-        quad_broadcast(self.records[corner / 2], (corner % 2 * 2 + axis) as u8).bitcast()
-    }
-}
-
-impl<S: Simd> Triangles<S> for Four<S> {
-    #[inline(always)]
-    fn place(&self, batch: &Batch) -> [[f32x16<S>; 2]; 2] {
-        let [x, y] = batch.pixels(self.records[0].simd, self.origin);
-        [[x.to_float(), y.to_float()], each!(axis in 2 => ([x, y][axis] * SUBPIXELS - self.corner(0, axis)).to_float())]
-    }
-
-    #[inline(always)]
-    fn sides(&self) -> [[f32x16<S>; 2]; 2] {
-        each!(axis in 2 => each!(side in 2 => (self.corner(side + 1, axis) - self.corner(0, axis)).to_float()))
-    }
-
-    #[inline(always)]
-    fn depth_and_area(&self) -> [f32x16<S>; 4] {
-        each!(word in 4 => quad_broadcast(self.records[2], word as u8).bitcast())
-    }
-
-    #[inline(always)]
-    fn inverse_w(&self) -> Option<Slopes<f32x16<S>>> {
-        let group = if self.groups > 0 { self.group(0) } else { return None };
-        Some(each!(kind in 3 => quad_broadcast(group[kind], 0)))
-    }
-
-    #[inline(always)]
-    fn store_words(&self, words: Range<usize>, rows: &mut [Lanes], value: impl Fn(Slopes<f32x16<S>>) -> f32x16<S>) {
-        for index in words.start / 4..words.end.div_ceil(4) {
-            let (group, rows) = (self.group(index), &mut rows[1 + 4 * index..][..4]);
-            let _ = each!(word in 4 => if index + word > 0 && 4 * index + word < words.end {
-                rows[word].store(value(each!(kind in 3 => quad_broadcast(group[kind], word as u8))));
-            });
-        }
-    }
-}
-
-#[inline(always)]
-fn mix<S: Simd>([first, to_second, to_third]: [f32x16<S>; 3], weights: [f32x16<S>; 2]) -> f32x16<S> {
-    weights[1].fused(to_third, weights[0].fused(to_second, first))
 }
 
 /// Where in the pixel to interpolate, in subpixels from its centre.
@@ -287,63 +151,7 @@ fn offset_in_pixel<S: Simd>(simd: S, batch: &Batch, offsets: &SampleOffsets, sam
     offset
 }
 
-impl Tile<'_> {
-    pub(super) fn interpolate(&mut self, drawing: &Drawing, stage: &FragmentStage, list: &[Batch], rows: &mut [Lanes]) {
-        let (stride, needs_helpers) = (stage.rows.count(), stage.info.derivatives || stage.info.subgroups);
-        for (index, batch) in list.iter().enumerate() {
-            let covered = covered_lanes(batch.coverage);
-            let running = if needs_helpers { 0xf * super::shade::used_quads(covered) } else { covered };
-            BatchHeader { running, covered, resume: 0 }.write(&mut rows[index * stride].0);
-        }
-        let (groups, builtins) = (stage.rows.groups.len(), &stage.rows.builtins[..]);
-        if groups == 0 && builtins.is_empty() {
-            return;
-        }
-        let Scratch { spans, slopes } = &mut self.batches.interpolation;
-        let (origin, layer, multisampled) = (self.origin, self.layer, drawing.setup.samples > 1);
-        dispatch!(self.cpu, simd => {
-            macro_rules! fill {
-                ($triangles:expr, $range:expr) => {{
-                    let (triangles, batches, rows) = ($triangles, &list[$range], &mut rows[$range.start * stride..]);
-                    for span in &*spans {
-                        let offsets = (multisampled && span.sampling != Sampling::Center).then_some(drawing.samples.offsets);
-                        for (index, batch) in batches.iter().enumerate() {
-                            triangles.interpolate(span, offsets, batch, &mut rows[index * stride..]);
-                        }
-                    }
-                    for &(builtin, component, row) in builtins {
-                        for (index, batch) in batches.iter().enumerate() {
-                            rows[index * stride + row] = match builtin {
-                                Builtin::FragCoord | Builtin::PointCoord | Builtin::SamplePosition => {
-                                    Lanes::of(triangles.builtin(builtin, component, drawing.samples, batch))
-                                }
-                                _ => integer_builtin(builtin, drawing, layer, batch),
-                            };
-                        }
-                    }
-                }};
-            }
-            let mut next = 0;
-            while let Some(first) = list.get(next) {
-                let mut end = next + 1;
-                if first.whole {
-                    while list.get(end).is_some_and(|batch| batch.whole && batch.triangles[0] == first.triangles[0]) {
-                        end += 1;
-                    }
-                    // SAFETY: the geometry stored the stage's groups for the vertices of this draw's triangles.
-                    fill!(unsafe { One::new(simd, drawing, drawing.triangle(first.triangles[0]), origin, slopes) }, next..end);
-                } else {
-                    let triangles = each!(quad in 4 => drawing.triangle(first.triangles[quad]));
-                    // SAFETY: as above.
-                    fill!(unsafe { Four::new(simd, drawing, triangles, origin, groups) }, next..next + 1);
-                }
-                next = end;
-            }
-        })
-    }
-}
-
-impl Scratch {
+impl Interpolator {
     /// Must be called before a stage's batches are interpolated.
     pub fn prepare(&mut self, stage: &FragmentStage) {
         self.spans.clear();
@@ -358,7 +166,68 @@ impl Scratch {
                 _ => self.spans.push(Span { sampling: group.sampling, interpolation: group.interpolation, words }),
             }
         }
-        self.slopes.iter_mut().for_each(|slopes| slopes.resize(stage.rows.groups.len(), [0.0; 4]));
+        self.slopes.resize(stage.rows.groups.len(), Slopes::default());
+        self.stride = stage.rows.count();
+        self.placed.clear();
+        self.others.clear();
+        for &(builtin, component, row) in &stage.rows.builtins {
+            match (builtin, component) {
+                (Builtin::FragCoord, 2) => self.placed.push((Placed::Depth, row)),
+                (Builtin::FragCoord, 3) => self.placed.push((Placed::InverseW, row)),
+                (Builtin::PointCoord, 0) => self.placed.push((Placed::PointX, row)),
+                (Builtin::PointCoord, _) => self.placed.push((Placed::PointY, row)),
+                _ => self.others.push((builtin, component, row)),
+            }
+        }
+    }
+
+    /// # Safety
+    /// The call must be of the stage that was prepared, and of triangles of the drawing.
+    pub unsafe fn run(&mut self, cpu: Cpu, drawing: &Drawing, (origin, layer): ([i32; 2], u32), call: &mut Call) {
+        let Interpolator { ref spans, ref placed, ref others, ref mut slopes, stride } = *self;
+        let (inputs, chunk) = (Inputs { spans, placed, stride, drawing }, drawing.chunk);
+        let (list, rows, needed) = (&*call.list, call.rows.as_mut_ptr(), !spans.is_empty() || !placed.is_empty());
+        let (runs, packed) = (call.runs, call.packed);
+        if needed && !runs.is_empty() {
+            // SAFETY: the geometry stored the stage's groups for the vertices of this draw's triangles.
+            dispatch!(cpu, simd => unsafe {
+                let (inputs, slopes) = (inputs, &mut slopes[..]);
+                for run in runs {
+                    let triangle = One::new(simd, chunk, drawing.triangle(run.triangle), origin, slopes);
+                    let start = usize::from(run.start);
+                    inputs.fill(&triangle, &list[start..run.end.into()], rows.add(start * stride));
+                }
+            })
+        }
+        if needed && !packed.is_empty() {
+            // SAFETY: as above.
+            dispatch!(cpu, simd => unsafe {
+                let (inputs, has_groups) = (inputs, !slopes.is_empty());
+                for &index in packed {
+                    let batch = &list[usize::from(index)];
+                    let triangles = each!(quad in 4 => drawing.triangle(batch.triangles[quad]));
+                    let triangles = Four::new(simd, chunk, triangles, origin, has_groups);
+                    inputs.fill(&triangles, std::slice::from_ref(batch), rows.add(usize::from(index) * stride));
+                }
+            })
+        }
+        for &(builtin, component, row) in others {
+            let places = call.rows[row..].iter_mut().step_by(stride).zip(list);
+            if !matches!(builtin, Builtin::FragCoord | Builtin::SamplePosition) {
+                places.for_each(|(place, batch)| *place = integer_builtin(builtin, drawing, layer, batch));
+                continue;
+            }
+            dispatch!(cpu, simd => {
+                let (axis, counts_pixels) = (usize::from(component % 2), builtin == Builtin::FragCoord);
+                for (place, batch) in places {
+                    let offset = batch.sample.map_or(0, |sample| drawing.samples.offsets[usize::from(sample) % GROUP_SAMPLES][axis]);
+                    let in_pixel = f32x16::splat(simd, offset as f32 * (1.0 / SUBPIXELS as f32) + 0.5);
+                    let [x, y] = batch.pixels(simd, origin);
+                    let pixel: f32x16<_> = if axis == 0 { x } else { y }.to_float();
+                    place.store(if counts_pixels { pixel + in_pixel } else { in_pixel });
+                }
+            })
+        }
     }
 }
 

@@ -4,12 +4,12 @@ use cranepipe_texel::simd::*;
 use cranepipe_texel::{Cpu, Format, FormatInfo, Numeric, decode, decode_lanes, dispatch, each, encode, encode_lanes};
 use fearless_simd::u32x4;
 
-use super::blend::{AlphaBlend, Color, Operands, REPLACE, logic};
+use super::batches::Batch;
+use super::blend::{AlphaBlend, Equation, Operands, REPLACE, logic, source_channel};
 use super::buffers::{Buffer, Plane};
 use super::rows::load_quads;
-use super::shade::Batch;
 use super::{BLOCKS, Coverage, EVERY_SAMPLE, sample_lanes};
-use crate::pipeline::rows::FragmentRows;
+use crate::pipeline::rows::{FragmentRows, Rows};
 use crate::state::{Blend, GraphicsState, LogicOp};
 
 /// What a draw does to one colour attachment.
@@ -17,9 +17,11 @@ pub struct ColorOutput {
     pub attachment: usize,
     /// BGRA is treated as RGBA, with the red and blue of everything else here exchanged.
     format: Format,
-    rows: [usize; 4],
-    second_rows: Option<[usize; 4]>,
-    blend: Option<Blend>,
+    /// Of the colour and of the second source. All are below `stride`.
+    rows: [[usize; 4]; 2],
+    stride: usize,
+    /// For the colours and for alpha.
+    blend: Option<[Equation; 2]>,
     /// If `blend` is of this kind, and nothing else applies.
     alpha_blend: Option<AlphaBlend>,
     constant: [f32; 4],
@@ -151,16 +153,15 @@ impl ColorOutput {
         let [low, high] = blending_range(info).unwrap_or([f32::NEG_INFINITY, f32::INFINITY]);
         let blend = Some(state.blend[attachment]).filter(blends);
         let location = usize::from(state.color_locations[attachment]);
+        let first = rows.colors.get(location)?.filter(|_| written != [0; 4] && state.color_write_enable[attachment])?;
+        let sources = [first, rows.second_colors[location].unwrap_or(first)];
+        assert!(sources.as_flattened().iter().all(|&row| row < rows.count()));
         Some(ColorOutput {
             attachment,
             format,
-            rows: rows
-                .colors
-                .get(location)?
-                .filter(|_| written != [0; 4] && state.color_write_enable[attachment])
-                .map(|rows| order.map(|channel| rows[channel]))?,
-            second_rows: rows.second_colors[location].map(|rows| order.map(|channel| rows[channel])),
-            blend,
+            rows: sources.map(|rows| order.map(|channel| rows[channel])),
+            stride: rows.count(),
+            blend: blend.map(|blend| [blend.color, blend.alpha].map(Equation::from)),
             alpha_blend: blend.filter(|_| format == Format::R8G8B8A8Unorm && written == all).and_then(AlphaBlend::new),
             constant: order.map(|channel| state.blend_constants[channel].clamp(low, high)),
             logic: Some(state.logic_op).filter(|_| {
@@ -181,20 +182,19 @@ impl ColorOutput {
     }
 
     pub fn alpha_row(&self) -> usize {
-        self.rows[3]
+        self.rows[0][3]
     }
 
-    /// Each batch has `stride` rows.
-    pub(super) fn merge(&self, cpu: Cpu, buffer: &mut Buffer, list: &[Batch], rows: &[Lanes], stride: usize) {
-        let batches = Shaded { list, rows, stride, channels: self.rows };
+    pub(super) fn merge(&self, cpu: Cpu, buffer: &mut Buffer, list: &[Batch], rows: &[Lanes]) {
+        let batches = Shaded { list, rows, output: self };
         macro_rules! with {
-            ($words:expr, $replaces:expr, |$simd:ident, $rows:pat_param, $color:ident, $old:pat_param| $new:expr) => {
-                dispatch!(cpu, $simd => batches.write($simd, buffer, $words, $replaces, #[inline(always)] |$rows, $color, $old| $new))
+            ($words:expr, $replaces:expr, |$simd:ident, $second:pat_param, $color:ident, $old:pat_param| $new:expr) => {
+                dispatch!(cpu, $simd => batches.write($simd, buffer, $words, $replaces, #[inline(always)] |$second, $color, $old| $new))
             };
             ($codec:expr) => {
                 match self.replaces() {
                     true => replacing!($codec),
-                    false => with!($codec.info().words(), false, |simd, rows, color, old| self.combine(simd, $codec, rows, color, old)),
+                    false => with!($codec.info().words(), false, |simd, second, color, old| self.combine(simd, $codec, second, color, old)),
                 }
             };
         }
@@ -206,20 +206,28 @@ impl ColorOutput {
         if let Some(blend) = self.alpha_blend {
             return with!(1, false, |simd, _, color, old| [blend.apply(color, old[0]); 4]);
         }
-        match self.format {
-            Format::R8G8B8A8Unorm => with!(Known::<{ Format::R8G8B8A8Unorm as u32 }>),
-            Format::R8G8B8A8Srgb => with!(Known::<{ Format::R8G8B8A8Srgb as u32 }>),
-            Format::R16G16B16A16Sfloat => with!(Known::<{ Format::R16G16B16A16Sfloat as u32 }>),
-            Format::A2B10G10R10Unorm => with!(Known::<{ Format::A2B10G10R10Unorm as u32 }>),
-            Format::B10G11R11Ufloat => with!(Known::<{ Format::B10G11R11Ufloat as u32 }>),
-            Format::R16G16Sfloat if self.replaces() => replacing!(Known::<{ Format::R16G16Sfloat as u32 }>),
-            Format::R32Sfloat if self.replaces() => replacing!(Known::<{ Format::R32Sfloat as u32 }>),
-            Format::R8Unorm if self.replaces() => replacing!(Known::<{ Format::R8Unorm as u32 }>),
-            format => {
-                let codec = Any(cpu, format.info());
-                with!(codec)
-            }
+        macro_rules! formats {
+            ([$($blended:ident)*], [$($replaced:ident)*]) => {
+                match self.format {
+                    $(Format::$blended => with!(Known::<{ Format::$blended as u32 }>),)*
+                    $(Format::$replaced if self.replaces() => replacing!(Known::<{ Format::$replaced as u32 }>),)*
+                    format => {
+                        let codec = Any(cpu, format.info());
+                        with!(codec)
+                    }
+                }
+            };
         }
+        formats!(
+            [
+                R8Unorm R8G8B8A8Unorm R8G8B8A8Srgb R5G6B5Unorm A2B10G10R10Unorm B10G11R11Ufloat R16Sfloat R16G16Sfloat
+                R16G16B16A16Sfloat R32Sfloat R32G32B32A32Sfloat
+            ],
+            [
+                R8Uint R8G8Unorm R8G8B8A8Snorm R8G8B8A8Uint A2R10G10B10Unorm R16Unorm R16Uint R16G16Unorm R16G16Snorm
+                R16G16B16A16Unorm R32Uint R32G32Uint R32G32B32A32Uint R32G32Sfloat
+            ]
+        )
     }
 
     #[inline(always)]
@@ -227,25 +235,19 @@ impl ColorOutput {
         &self,
         simd: S,
         codec: impl Codec,
-        rows: &[Lanes],
-        color: [&Lanes; 4],
+        second: [&Lanes; 4],
+        source: [&Lanes; 4],
         old: Words<S>,
     ) -> Words<S> {
-        let mut color = each!(channel in 4 => color[channel].uints(simd));
-        if let Some(blend) = self.blend {
-            let [source, second]: [Color<S>; 2] = each!(kind in 2 => each!(channel in 4 => {
-                let value = rows[[self.rows, self.second_rows.unwrap_or(self.rows)][kind][channel]].floats(simd);
-                match blending_range(codec.info()) {
-                    Some([low, high]) => clamp(value, low, high),
-                    None => value,
-                }
-            }));
-            let decoded = codec.decode(simd, old);
+        let mut color = each!(channel in 4 => source[channel].uints(simd));
+        if let Some(blend) = &self.blend {
+            let (decoded, range) = (codec.decode(simd, old), blending_range(codec.info()));
             let blended = Operands {
-                source,
+                source: each!(channel in 4 => source_channel(simd, source[channel], range)),
                 second,
+                range,
                 destination: each!(channel in 4 => decoded[channel].bitcast()),
-                constant: self.constant,
+                constant: &self.constant,
             }
             .blend(blend);
             color = each!(channel in 4 => blended[channel].bitcast());
@@ -261,18 +263,16 @@ impl ColorOutput {
     }
 }
 
-/// Batches after their shader, with `stride` rows each.
+/// Batches after their shader.
 #[derive(Clone, Copy)]
 struct Shaded<'a> {
     list: &'a [Batch],
     rows: &'a [Lanes],
-    stride: usize,
-    /// The rows of the colour.
-    channels: [usize; 4],
+    output: &'a ColorOutput,
 }
 
 impl Shaded<'_> {
-    /// `combine` makes a pixel's `words` of a batch's rows, its colour and the old words, which it does not get if it
+    /// `combine` makes a pixel's `words` of a batch's second source, its colour and the old words, which it does not get if it
     /// `replaces` them.
     #[inline(always)]
     fn write<S: Simd>(
@@ -281,23 +281,25 @@ impl Shaded<'_> {
         buffer: &mut Buffer,
         words: usize,
         replaces: bool,
-        combine: impl Fn(&[Lanes], [&Lanes; 4], Words<S>) -> Words<S>,
+        combine: impl Fn([&Lanes; 4], [&Lanes; 4], Words<S>) -> Words<S>,
     ) {
-        let (zero, Shaded { list, rows: mut rest, stride, channels }) = (u32x16::splat(simd, 0), self);
-        // This spares the checks in the loops.
-        assert!(channels[0] < stride && channels[1] < stride && channels[2] < stride && channels[3] < stride);
+        let (zero, Shaded { list, rows: mut rest, output }) = (u32x16::splat(simd, 0), self);
+        let (stride, channels) = (output.stride, output.rows[0]);
         macro_rules! each_batch {
             (|$batch:ident, $put:ident| $body:block) => {
                 for $batch in list {
                     let Some(rows) = rest.split_off(..stride) else { return };
-                    let color = each!(channel in 4 => &rows[channels[channel]]);
-                    let replacement = if replaces { combine(rows, color, [zero; 4]) } else { [zero; 4] };
+                    // SAFETY: `new` checked that they are below the stride.
+                    let [color, second] = each!(source in 2 => each!(channel in 4 => unsafe {
+                        rows.get_unchecked([&channels, &output.rows[1]][source][channel])
+                    }));
+                    let replacement = if replaces { combine(second, color, [zero; 4]) } else { [zero; 4] };
                     macro_rules! $put {
                         ($planes:expr, $lanes:expr) => {{
                             let mut new = replacement;
                             if !replaces {
                                 let old = each!(word in 4 => if word < words { load(simd, &mut $planes[word], $batch) } else { zero });
-                                new = combine(rows, color, old);
+                                new = combine(second, color, old);
                             }
                             let _ = each!(word in 4 => if word < words { store(&mut $planes[word], $batch, $lanes, new[word]) });
                         }};

@@ -2,9 +2,11 @@
 //!
 //! A tile is 16x16 *blocks* of 4x4 pixels. A block's pixels are in the order of a batch's lanes, so that it is one
 //! vector. `raster` finds the samples that triangles cover, and `depth_stencil` those that pass the tests.
-//! These [`Fragments`] wait until the tile is done; then `visibility` drops the hidden ones, `shade` and `pack` make batches of
-//! the rest, `interpolate` fills in their inputs, and `merge` writes their colours.
+//! These [`Fragments`] wait until the tile is done; then `visibility` drops the hidden ones, and `batches` and `pack`
+//! make batches of the rest. `interpolate` fills in their inputs, `shade` runs them, and `merge` writes their colours.
 
+mod barycentric;
+mod batches;
 mod blend;
 mod buffers;
 mod depth_stencil;
@@ -19,7 +21,9 @@ mod shade;
 mod smooth;
 mod visibility;
 
+use cranepipe_texel::simd::prefetch;
 use cranepipe_texel::{Cpu, Lanes};
+use smallvec::SmallVec;
 
 use crate::Device;
 use crate::geometry::{Chunk, Triangle, ViewportTransform};
@@ -29,8 +33,10 @@ use crate::pass::target::{DEPTH, STENCIL, TILE};
 use crate::pass::{Bounds, Item, Pass, QueuedDraw};
 use crate::pool::{ShaderThread, Worker};
 use crate::profile::Stage;
+use batches::Batches;
 use buffers::Buffers;
 use horizon::Horizon;
+use interpolate::Interpolator;
 pub use merge::ColorOutput;
 use visibility::Waiting;
 
@@ -79,7 +85,8 @@ struct Fragments {
 pub struct Scratch {
     buffers: Buffers,
     fragments: Vec<Fragments>,
-    batches: shade::Batches,
+    batches: Batches,
+    interpolator: Interpolator,
 }
 
 /// A draw, as some triangles of one chunk need it.
@@ -114,7 +121,9 @@ struct Tile<'a> {
     area: Bounds,
     thread: &'a mut ShaderThread,
     buffers: &'a mut Buffers,
-    batches: &'a mut shade::Batches,
+    /// It is taken out while a draw is shaded.
+    batches: Option<&'a mut Batches>,
+    interpolator: &'a mut Interpolator,
     waiting: Waiting<'a>,
     horizon: Option<Horizon>,
     /// The blocks of large triangles that were tested since the horizon was measured.
@@ -138,7 +147,7 @@ pub unsafe fn draw<'a>(
     if !pass.target.has_layer(layer) {
         return;
     }
-    let Worker { shaders: thread, tile: Scratch { buffers, fragments, batches }, .. } = worker;
+    let Worker { shaders: thread, tile: Scratch { buffers, fragments, batches, interpolator }, .. } = worker;
     let area = pass.target.area.relative_to(origin).intersect(Bounds { min: [0; 2], max: [TILE - 1; 2] });
     // SAFETY: the caller vouches for the attachments.
     unsafe { buffers.begin(device.cpu(), &pass.target, origin, layer, sample_group, area) };
@@ -151,12 +160,20 @@ pub unsafe fn draw<'a>(
         area,
         thread,
         buffers,
-        batches,
+        batches: Some(batches),
+        interpolator,
         waiting: Waiting::new(fragments),
         horizon: None,
         horizon_age: 0,
     };
-    for (chunk, mut entries) in bins {
+    // Where small triangles are scattered, each chunk has a few in the tile, and each of those misses the cache.
+    let bins = SmallVec::<[_; 64]>::from_iter(bins.inspect(|(_, entries)| prefetch(entries.as_ptr().cast())));
+    for (index, &(chunk, mut entries)) in bins.iter().enumerate() {
+        if let Some((next, entries)) = bins.get(index + 1) {
+            for &entry in entries.iter().take(raster::PREFETCH_DISTANCE).chain(entries.last()) {
+                prefetch(next.triangles.as_ptr().wrapping_add(entry as usize).cast());
+            }
+        }
         while let Some(&first) = entries.first() {
             let source = chunk.triangles[first as usize].source();
             let is_same = |&entry: &u32| chunk.triangles[entry as usize].source() == source;

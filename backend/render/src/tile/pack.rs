@@ -2,7 +2,7 @@
 
 use cranepipe_texel::each;
 
-use super::shade::{Batch, used_quads};
+use super::batches::{Batch, used_quads};
 use super::{BLOCKS, Coverage, EVERY_SAMPLE, Fragments, covered_lanes};
 
 const QUAD: Coverage = 0xf * EVERY_SAMPLE;
@@ -40,6 +40,11 @@ impl Default for Packer {
 }
 
 impl Packer {
+    #[inline(always)]
+    pub fn is_empty(&self) -> bool {
+        self.count == 0
+    }
+
     /// Whether some of these samples may be waiting.
     #[inline(always)]
     pub fn overlaps(&self, fragments: Fragments) -> bool {

@@ -3,6 +3,7 @@
 use cranepipe_texel::simd::*;
 use cranepipe_texel::{Cpu, dispatch, each};
 
+use super::barycentric::first_group;
 use super::depth_stencil::{DepthScale, Tests};
 use super::edges::{Edges, NearEdges};
 use super::horizon::Horizon;
@@ -16,9 +17,11 @@ use crate::query::Counter;
 use crate::state::LineMode;
 
 /// How many triangles ahead their loads start.
-const PREFETCH_DISTANCE: usize = 6;
+pub const PREFETCH_DISTANCE: usize = 8;
 /// Fragments are tested after about this many blocks, while their triangles are in the first-level cache.
 const BLOCKS_PER_TEST: usize = 128;
+/// The vertices of triangles with fewer blocks than this are prefetched for their shading.
+const BLOCKS_WORTH_PREFETCHING: usize = 16;
 /// Measuring the horizon costs as much as testing a tenth of this many blocks.
 const BLOCKS_PER_HORIZON: usize = 2 * BLOCKS;
 /// Multiplies the bits of a row of blocks into four rows.
@@ -238,6 +241,12 @@ impl<'a> Tile<'a> {
             if let Some(tally) = drawing.queued.tally.as_ref().filter(|_| drawing.shading != Shading::BeforeTests) {
                 let samples = room[..count].iter().map(|fragments| u64::from(fragments.coverage.count_ones()));
                 tally.add(Counter::SamplesPassed, samples.sum());
+            }
+            if keeps && count < BLOCKS_WORTH_PREFETCHING * done {
+                for fragments in &room[..count] {
+                    let triangle = drawing.triangle(fragments.triangle);
+                    let _ = each!(corner in 3 => prefetch_far(first_group(drawing.chunk, triangle, corner).cast()));
+                }
             }
             self.waiting.commit(if keeps { count } else { 0 });
         }

@@ -128,6 +128,18 @@ impl Sheet {
         })
     }
 
+    /// If the sheet is the tile's full width and cuts no strip: the first block of each strip, and its first pixel's address.
+    #[inline(always)]
+    fn whole_strips(&self, bytes: usize) -> Option<impl Iterator<Item = (usize, *mut u8)> + use<>> {
+        const ACROSS: usize = BLOCKS_ACROSS / 4;
+        let ([width, height], first, pitch) =
+            (self.area.size(), self.surface.row(0, 0, self.sample), self.surface.row_pitch);
+        let strips = (0..(height as usize / 4).min(BLOCKS_ACROSS) * ACROSS).map(move |strip| {
+            (4 * strip, first.wrapping_add(strip / ACROSS * 4 * pitch + strip % ACROSS * LANES * bytes))
+        });
+        (self.area.min == [0; 2] && width as usize == 4 * BLOCKS_ACROSS && height % 4 == 0).then_some(strips)
+    }
+
     #[inline(always)]
     fn span(&self, bytes: usize, x: i32, y: i32) -> Span {
         let Bounds { min, max } = self.area;
@@ -156,6 +168,18 @@ impl Sheet {
 
     #[inline(always)]
     unsafe fn load_with<S: Simd>(&self, simd: S, bytes: usize, planes: &mut [Plane]) {
+        if let Some(strips) = self.whole_strips(bytes) {
+            let pitch = self.surface.row_pitch;
+            for (block, pixels) in strips {
+                for (word, plane) in planes.iter_mut().enumerate() {
+                    // SAFETY: the strip is inside the sheet.
+                    let blocks =
+                        to_blocks(each!(row in 4 => unsafe { read_word(simd, pixels.add(row * pitch), bytes, word) }));
+                    let _ = each!(index in 4 => plane[block + index].store(blocks[index]));
+                }
+            }
+            return;
+        }
         let mut staging = Staging::default();
         for (block, [x, y]) in self.strips() {
             for (word, plane) in planes.iter_mut().enumerate() {
@@ -189,12 +213,26 @@ impl Sheet {
 
     #[inline(always)]
     unsafe fn store_with<S: Simd>(&self, simd: S, bytes: usize, planes: &[Plane]) {
+        macro_rules! rows_from {
+            ($block:expr) => {
+                each!(word in 4 => match planes.get(word) {
+                    Some(plane) => to_rows(each!(index in 4 => plane[$block + index].uints(simd))),
+                    None => [u32x16::splat(simd, 0); 4],
+                })
+            };
+        }
+        if let Some(strips) = self.whole_strips(bytes) {
+            let pitch = self.surface.row_pitch;
+            for (block, pixels) in strips {
+                let rows = rows_from!(block);
+                // SAFETY: the strip is inside the sheet.
+                let _ = each!(row in 4 => unsafe { write_pixels(pixels.add(row * pitch), bytes, each!(word in 4 => rows[word][row])) });
+            }
+            return;
+        }
         let mut staging = Staging::default();
         for (block, [x, y]) in self.strips() {
-            let rows = each!(word in 4 => match planes.get(word) {
-                Some(plane) => to_rows(each!(index in 4 => plane[block + index].uints(simd))),
-                None => [u32x16::splat(simd, 0); 4],
-            });
+            let rows = rows_from!(block);
             // SAFETY: only the bytes inside the sheet are written to the surface.
             let _ = each!(row in 4 => unsafe {
                 let Span { pixels, inside } = self.span(bytes, x, y + row as i32);

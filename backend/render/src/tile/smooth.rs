@@ -3,7 +3,7 @@
 use cranepipe_texel::simd::*;
 use cranepipe_texel::{dispatch, each};
 
-use super::shade::Batch;
+use super::batches::Batch;
 use super::{Drawing, Tile};
 use crate::geometry::{SUBPIXELS, Triangle};
 use crate::pipeline::FragmentStage;

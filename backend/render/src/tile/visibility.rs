@@ -5,6 +5,7 @@ use smallvec::SmallVec;
 use super::raster::Window;
 use super::{BLOCKS, BLOCKS_ACROSS, Coverage, Drawing, Fragments, Tile};
 use crate::pass::setup::Shading;
+use crate::pass::target::TILE;
 use crate::profile::Stage;
 use crate::state::CompareOp;
 
@@ -118,13 +119,15 @@ impl Tile<'_> {
         let waiting = &mut self.waiting;
         let hidden = if waiting.count > BLOCKS { waiting.drop_hidden() } else { [0; BLOCKS] };
         if let Some((drawing, triangle)) = waiting.backdrop.take() {
-            let [columns, rows] = [0, 1].map(|axis| self.area.min[axis] >> 2..=self.area.max[axis] >> 2);
-            let mut first = BLOCKS;
-            for (row, column) in rows.rev().flat_map(|row| columns.clone().rev().map(move |column| (row, column))) {
-                let block = row as usize * BLOCKS_ACROSS + column as usize;
-                first -= 1;
-                let coverage = Window::new(self.area).coverage(column, row) & drawing.samples.mask & !hidden[block];
-                waiting.fragments[first] = Fragments { coverage, triangle, block: block as u8 };
+            let [columns, rows] = [0, 1].map(|axis| self.area.min[axis] >> 2..(self.area.max[axis] >> 2) + 1);
+            let (first, window) = (BLOCKS - columns.len() * rows.len(), Window::new(self.area));
+            let (is_cut, mask) = (self.area.size() != [TILE as u32; 2], drawing.samples.mask);
+            for (row, places) in rows.zip(waiting.fragments[first..BLOCKS].chunks_exact_mut(columns.len())) {
+                for (column, place) in columns.clone().zip(places) {
+                    let block = (row * BLOCKS_ACROSS as i32 + column) as u8;
+                    let inside = if is_cut { window.coverage(column, row) & mask } else { mask };
+                    *place = Fragments { coverage: inside & !hidden[usize::from(block)], triangle, block };
+                }
             }
             // Nothing will be left of what the attachments held.
             drawing.setup.colors.iter().for_each(|color| self.buffers.forget(color.attachment));

@@ -85,11 +85,18 @@ impl Call<'_> {
             return operands.texel = [Lanes::splat(if index == 4 { 0 } else { info.one() }); 4];
         };
         let border = self.bordered().then(|| self.border().find(|&(other, _)| other == index)).flatten();
+        // SAFETY: the caller's footprint is inside the view, and the channel is inside the texel.
+        let words = each!(row in 2 => unsafe {
+            match footprint.texel(view, row, 0) {
+                (base, offsets) if footprint.adjacent && info.bytes == 4 => gather_words(simd, base, offsets),
+                _ => each!(column in 2 => {
+                    let (base, offsets) = footprint.texel(view, row, column);
+                    gather_words::<S, 1>(simd, base.add(4 * channel.word()), offsets)[0]
+                }),
+            }
+        });
         for (tap, (row, column)) in ORDER.into_iter().enumerate() {
-            let (base, offsets) = footprint.texel(view, row, column);
-            // SAFETY: the caller's footprint is inside the view, and the channel is inside the texel.
-            let [word] = unsafe { gather_words(simd, base.add(4 * channel.word()), offsets) };
-            let mut value = decode_channel(simd, info, index, word);
+            let mut value = decode_channel(simd, info, index, words[row][column]);
             if let Some((_, border)) = border {
                 value = footprint.is_outside(simd, row, column).select(u32x16::splat(simd, border), value);
             }

@@ -26,8 +26,9 @@ pub unsafe fn gather<const N: usize>(base: *const u8, offsets: &[u32; 8]) -> [__
         }
         // Broadcasting loads need no shuffle unit, and blends run on every port.
         macro_rules! word {
+            // The compiler would make a chain of insertions of these.
             ($lane:expr) => {
-                _mm256_set1_epi32(at!($lane).cast::<i32>().read_unaligned())
+                broadcast_word(base, (&raw const offsets[$lane]).read_volatile() as usize)
             };
         }
         macro_rules! pair {
@@ -55,6 +56,20 @@ pub unsafe fn gather<const N: usize>(base: *const u8, offsets: &[u32; 8]) -> [__
         }
         words
     }
+}
+
+#[inline]
+#[target_feature(enable = "avx2")]
+unsafe fn broadcast_word(base: *const u8, offset: usize) -> __m256i {
+    let word;
+    // SAFETY: the caller vouches for the address, and the instruction only changes its result.
+    unsafe {
+        std::arch::asm!(
+            "vpbroadcastd {}, dword ptr [{} + {}]", out(ymm_reg) word, in(reg) base, in(reg) offset,
+            options(pure, readonly, nostack, preserves_flags),
+        )
+    };
+    word
 }
 
 kernel!(
