@@ -235,3 +235,61 @@ fn the_float_controls_keep_signed_zeros_and_nan() {
     let found = run(&gpu, &[-0f32, 0.0, -1.0, 9.0, 9.0, 9.0], declarations, statements, &[]);
     assert!(found[3].to_bits() == 1 << 31 && found[4].to_bits() == 0 && found[5].is_nan(), "{found:?}");
 }
+
+#[test]
+fn neighbouring_invocations_load_any_format_up_to_and_past_its_edges() {
+    const SIZE: [i32; 2] = [21, 6];
+    let gpu = gpu_with(Options::default());
+    let texel = |x: i32, y: i32| [x as u8, y as u8 + 100, (x * y) as u8, 200];
+    let texels = Vec::from_iter((0..SIZE[0] * SIZE[1]).map(|index| texel(index % SIZE[0], index / SIZE[0])));
+    let cases = [
+        (RGBA8, "image2D", "packUnorm4x8(imageLoad(source, at))", [0, 1, 2, 3]),
+        (vk::Format::B8G8R8A8_UNORM, "image2D", "packUnorm4x8(imageLoad(source, at))", [2, 1, 0, 3]),
+        (vk::Format::R32_UINT, "uimage2D", "imageLoad(source, at).x", [0, 1, 2, 3]),
+    ];
+    for ((format, kind, load, order), width) in cases.into_iter().flat_map(|case| [4, 8, 16].map(|width| (case, width)))
+    {
+        let desc = ImageDesc { usage: vk::ImageUsageFlags::STORAGE, ..ImageDesc::texture(format, [21, 6]) };
+        let (image, results) = (gpu.texture(desc, &texels), gpu.buffer(&[0u32; 2 * 32 * 8]));
+        let source = format!(
+            "#extension GL_EXT_shader_image_load_formatted : require
+            layout(local_size_x = {width}, local_size_y = 4) in;
+            layout(binding = 0) readonly uniform {kind} source; layout(binding = 1) buffer R {{ uint results[8][32][2]; }};
+            uint load(ivec2 at) {{ return {load}; }}
+            void main() {{
+                ivec2 id = ivec2(gl_GlobalInvocationID.xy), at = id - ivec2(3, 1);
+                results[id.y][id.x] = uint[](load(at), load(clamp(at, ivec2(0), imageSize(source) - 1)));
+            }}"
+        );
+        let sets = [gpu.set(&[Descriptor::StorageImage(&image), Descriptor::Storage(results)])];
+        let pipeline = gpu.compute(&glsl("comp", &source), &sets);
+        gpu.run(|c| {
+            c.bind(&pipeline, &sets);
+            c.dispatch([32 / width, 2, 1]);
+        });
+        for (index, found) in (0..).zip(gpu.read::<[[u8; 4]; 2]>(results)) {
+            let (x, y) = (index % 32 - 3, index / 32 - 1);
+            let nearest = texel(x.clamp(0, SIZE[0] - 1), y.clamp(0, SIZE[1] - 1));
+            let nearest = order.map(|channel| nearest[channel]);
+            let is_inside = (0..SIZE[0]).contains(&x) && (0..SIZE[1]).contains(&y);
+            assert_eq!(
+                found,
+                [if is_inside { nearest } else { [0; 4] }, nearest],
+                "{format:?}, {width} wide, at {x}, {y}"
+            );
+        }
+    }
+}
+
+#[test]
+fn a_counter_gives_each_invocation_a_range_of_its_own() {
+    let gpu = gpu_with(Options { api_version: vk::API_VERSION_1_2, ..Options::default() });
+    let source = "layout(binding = 0) buffer B { uint count, marks[]; }; layout(local_size_x = 100) in;
+        void main() {
+            uint own = gl_LocalInvocationIndex % 4;
+            if (own != 1) for (uint at = atomicAdd(count, own); own > 0; own--) atomicAdd(marks[at++], 1);
+        }";
+    let buffer = gpu.buffer(&[0u32; 1 + 126]);
+    run_workgroup(&gpu, source, &[gpu.set(&[Descriptor::Storage(buffer)])]);
+    assert_eq!(gpu.read::<u32>(buffer), [&[125][..], &[1; 125], &[0]].concat());
+}

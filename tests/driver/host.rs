@@ -65,8 +65,12 @@ fn usage() -> [u64; 3] {
 /// Runs `round` for a while to warm up, and then `count` times.
 fn expect_flat(count: u32, mut round: impl FnMut(u32)) {
     const SLACK_KIB: u64 = 1024;
-    // A thread that was joined may take a moment to leave the list.
-    let settled = || (std::thread::sleep(Duration::from_millis(100)), usage()).1;
+    let settled = || {
+        // A thread that was joined may take a moment to leave the list, and the C library keeps what was freed.
+        std::thread::sleep(Duration::from_millis(100));
+        unsafe { libc::malloc_trim(0) };
+        usage()
+    };
     (0..100).for_each(&mut round);
     let before = settled();
     (0..count).for_each(round);

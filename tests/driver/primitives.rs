@@ -222,3 +222,43 @@ fn each_draw_sees_the_constants_and_offsets_of_its_time() {
     });
     canvas.expect(|_, y| [3.0 * (15.0 - y.floor()); 4]);
 }
+
+#[test]
+fn the_halves_of_a_rectangle_keep_their_own_varyings() {
+    let gpu = gpu();
+    let canvas = Canvas::new(&gpu);
+    let outline @ [left, top, right, bottom] = [1.5, 2.25, 13.5, 11.5];
+    // Red and green follow the axes. Blue is raised at one corner, or differs across the diagonal, or is plain.
+    let blues: [fn(usize, f32, f32) -> f32; 3] =
+        [|_, u, v| (u + v - 1.0).max(0.0), |half, u, _| u * half as f32, |_, _, _| 0.5];
+    for (blue, turn, mirrored) in (0..18).map(|case| (blues[case % 3], case / 3 % 3, case >= 9)) {
+        let vertices = [[(0.0, 0.0), (1.0, 0.0), (0.0, 1.0)], [(0.0, 1.0), (1.0, 0.0), (1.0, 1.0)]];
+        let vertices = Vec::from_iter((0..6).map(|index| {
+            let (half, corner) = (index / 3, (if mirrored { 5 - index } else { index } + turn) % 3);
+            let (u, v) = vertices[half][corner];
+            at(left + u * (right - left), top + v * (bottom - top), 0.5, [u, v, blue(half, u, v), 1.0])
+        }));
+        canvas.draw(&[(canvas.state(), &vertices)]);
+        canvas.expect(|x, y| {
+            let (u, v) = ((x - left) / (right - left), (y - top) / (bottom - top));
+            only(inside(outline, x, y), [u, v, blue(usize::from(u + v > 1.0), u, v), 1.0])
+        });
+    }
+}
+
+#[test]
+fn the_halves_of_a_rectangle_keep_their_own_flat_values_depths_and_faces() {
+    let gpu = gpu();
+    let mut canvas = Canvas::with(&gpu, FLOAT4, Some(vk::Format::D32_SFLOAT));
+    let source = "layout(location = 0) flat in vec4 color; layout(location = 0) out vec4 result;
+        void main() { result = vec4(color.r, gl_FragCoord.z, gl_FrontFacing, 1); }";
+    canvas.fragment = glsl("frag", source);
+    let outline = [0.0, 0.0, 16.0, 15.75];
+    for [red, depth, front] in [[0.0, 0.5, 0.0], [1.0, 0.5, 0.0], [0.0, 0.25, 0.0], [0.0, 0.5, 1.0]] {
+        let mut vertices = rectangle(outline, 0.5, BLANK);
+        vertices[3..].copy_from_slice(&rectangle(outline, depth, [red; 4])[3..]);
+        vertices.swap(4, 4 + front as usize);
+        canvas.draw(&[(canvas.state(), &vertices)]);
+        canvas.expect(|x, y| if x / 16.0 + y / 15.75 < 1.0 { [0.0, 0.5, 0.0, 1.0] } else { [red, depth, front, 1.0] });
+    }
+}

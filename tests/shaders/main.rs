@@ -16,7 +16,7 @@ fn compile(spirv: &[u8]) -> Result<(), String> {
     static DEVICE: LazyLock<Arc<Device>> = LazyLock::new(|| Device::new(Settings::from_env()));
     let module = Module::parse(spirv).map_err(|error| error.to_string())?;
     match inspect(&DEVICE, ShaderDesc { module: &module, entry: None, specialization: &[] }) {
-        Ok(inspection) if inspection.simd_bits == DEVICE.cpu().bits() => Ok(()),
+        Ok(inspection) if inspection.simd_bits >= DEVICE.cpu().bits().min(256) => Ok(()),
         Ok(inspection) => Err(format!("it runs at {} bits", inspection.simd_bits)),
         Err(error) => Err(error.to_string()),
     }

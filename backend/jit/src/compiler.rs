@@ -4,7 +4,7 @@ use cranelift_codegen::control::ControlPlane;
 use cranelift_codegen::isa::OwnedTargetIsa;
 use cranelift_codegen::settings::{self, Configurable};
 use cranelift_codegen::{CodegenError, Context};
-use cranepipe_ir::{Headroom, Shader};
+use cranepipe_ir::{Headroom, Op, Shader, Stage, TextureKind};
 use target_lexicon::Architecture;
 
 use crate::abi::{Host, Needs};
@@ -98,9 +98,17 @@ impl Compiler {
         Ok(Compiler { target: Target { bits, x86, fma: isa.has_native_fma() }, isa })
     }
 
-    /// The width of the programs, unless one has an instruction that the widener does not know.
+    /// The width of the widest programs.
     pub fn bits(&self) -> u32 {
         self.target.bits
+    }
+
+    /// The width of a shader's program, unless it has an instruction that the widener does not know.
+    pub fn bits_for(&self, shader: &Shader) -> u32 {
+        // Joining the texels of two rows in one vector costs more than the wider arithmetic gains.
+        let fetches = |op: &Op| matches!(op, Op::Texture(op) if op.kind == TextureKind::Fetch);
+        let has_short_rows = shader.stage == Stage::Compute && matches!(shader.modes.workgroup_size[0], 4 | 8);
+        if has_short_rows && shader.main().any_op(fetches) { self.target.bits.min(256) } else { self.target.bits }
     }
 
     /// Compiles a shader in lowered form.
@@ -111,10 +119,11 @@ impl Compiler {
         mut listings: Option<&mut Listings>,
     ) -> Result<Program, Error> {
         #[cfg(target_arch = "x86_64")]
-        if self.target.bits > 128 {
-            let (narrow, needs) = self.machine_code(shader, host, self.target, listings.as_deref_mut())?;
-            match crate::widen::widen(&narrow, self.target.bits) {
-                Ok(wide) => return self.load(&wide, needs, self.target.bits, listings),
+        if let bits @ 256.. = self.bits_for(shader) {
+            let target = Target { bits, ..self.target };
+            let (narrow, needs) = self.machine_code(shader, host, target, listings.as_deref_mut())?;
+            match crate::widen::widen(&narrow, bits) {
+                Ok(wide) => return self.load(&wide, needs, bits, listings),
                 Err(error) => eprintln!("cranepipe: a shader runs at 128 bits: {error}"),
             }
         }

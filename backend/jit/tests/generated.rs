@@ -56,7 +56,7 @@ impl Host for ComputeHost {
 /// Returns the program's rows.
 fn run(compiler: &Compiler, program: &Program, lowered: &Shader) -> Vec<u8> {
     let code = compiler.compile(lowered, &ComputeHost, None).unwrap();
-    assert_eq!(code.bits(), compiler.bits(), "{lowered}");
+    assert_eq!(code.bits(), compiler.bits_for(lowered), "{lowered}");
     let mut buffers = program.start.buffers.clone();
     let images = Vec::from_iter((0..6).map(|index| Image { routine: sample, name: (Program::SAMPLERS, index) }));
     let mut descriptors: Vec<_> = images

@@ -66,28 +66,33 @@ impl Cpu {
 ///
 /// Only code that is inlined into `body` gets the level's instructions. So mark functions *and closures* that take
 /// vectors `#[inline(always)]`, and use [`each!`](crate::each) instead of `array::map` and `array::from_fn`.
+///
+/// With `, else other` after it, the baseline is not compiled, and runs `other`.
 #[macro_export]
 macro_rules! dispatch {
-    ($cpu:expr, $simd:pat => $body:expr) => {
+    ($cpu:expr, $simd:pat => $body:expr $(, else $other:expr)?) => {
         match $cpu {
             #[cfg(target_arch = "x86_64")]
-            $crate::Cpu::Avx512(token) => $crate::dispatch!(@at Avx512, token, $simd => $body),
+            $crate::Cpu::Avx512(token) => $crate::dispatch!(@at Avx512, at_512, token, $simd => $body),
             #[cfg(target_arch = "x86_64")]
-            $crate::Cpu::Avx2(token) => $crate::dispatch!(@at Avx2, token, $simd => $body),
+            $crate::Cpu::Avx2(token) => $crate::dispatch!(@at Avx2, at_256, token, $simd => $body),
             #[cfg(target_arch = "x86_64")]
-            $crate::Cpu::Baseline(token) => $crate::dispatch!(@at Sse2, token, $simd => $body),
+            $crate::Cpu::Baseline(_token) => $crate::dispatch!(@at Sse2, at_128, _token, $simd => $body $(, $other)?),
             #[cfg(target_arch = "aarch64")]
-            $crate::Cpu::Baseline(token) => $crate::dispatch!(@at Neon, token, $simd => $body),
+            $crate::Cpu::Baseline(_token) => $crate::dispatch!(@at Neon, at_128, _token, $simd => $body $(, $other)?),
         }
     };
-    (@at $level:ident, $token:ident, $simd:pat => $body:expr) => {{
-        // With a function of its own, each use is named in profiles, and is compiled with its own module.
+    (@at $level:ident, $name:ident, $token:ident, $simd:pat => $body:expr, $other:expr) => {
+        $other
+    };
+    (@at $level:ident, $name:ident, $token:ident, $simd:pat => $body:expr) => {{
+        // With a function of its own, each use is named for profiles and the linker, and is compiled with its own module.
         fearless_simd::kernel!(
             #[inline(always)]
-            fn vectorized(_token: $level, body: impl FnOnce()) { body() }
+            fn $name(_token: $level, body: impl FnOnce()) { body() }
         );
         let ($simd, mut result) = ($token, None);
-        vectorized($token, #[inline(always)] || result = Some($crate::simd::call(#[inline(always)] || $body)));
+        $name($token, #[inline(always)] || result = Some($crate::simd::call(#[inline(always)] || $body)));
         result.unwrap()
     }};
 }
@@ -107,26 +112,26 @@ macro_rules! entry {
     ($cpu:expr, [$abi:literal] |$simd:ident $(, $argument:ident: $type:ty)*| $body:block $(else $other:expr)?) => {
         match $cpu {
             #[cfg(target_arch = "x86_64")]
-            $crate::Cpu::Avx512(_) => entry!(@at Avx512, $abi, $simd, ($($argument: $type),*), $body),
+            $crate::Cpu::Avx512(_) => entry!(@at Avx512, at_512, $abi, $simd, ($($argument: $type),*), $body),
             #[cfg(target_arch = "x86_64")]
-            $crate::Cpu::Avx2(_) => entry!(@at Avx2, $abi, $simd, ($($argument: $type),*), $body),
+            $crate::Cpu::Avx2(_) => entry!(@at Avx2, at_256, $abi, $simd, ($($argument: $type),*), $body),
             #[cfg(target_arch = "x86_64")]
-            $crate::Cpu::Baseline(_) => entry!(@at Sse2, $abi, $simd, ($($argument: $type),*), $body $(, $other)?),
+            $crate::Cpu::Baseline(_) => entry!(@at Sse2, at_128, $abi, $simd, ($($argument: $type),*), $body $(, $other)?),
             #[cfg(target_arch = "aarch64")]
-            $crate::Cpu::Baseline(_) => entry!(@at Neon, $abi, $simd, ($($argument: $type),*), $body $(, $other)?),
+            $crate::Cpu::Baseline(_) => entry!(@at Neon, at_128, $abi, $simd, ($($argument: $type),*), $body $(, $other)?),
         }
     };
-    (@at $level:ident, $abi:literal, $simd:ident, ($($argument:ident: $type:ty),*), $body:block, $other:expr) => {
+    (@at $level:ident, $name:ident, $abi:literal, $simd:ident, ($($argument:ident: $type:ty),*), $body:block, $other:expr) => {
         $other
     };
-    (@at $level:ident, $abi:literal, $simd:ident, ($($argument:ident: $type:ty),*), $body:block) => {{
+    (@at $level:ident, $name:ident, $abi:literal, $simd:ident, ($($argument:ident: $type:ty),*), $body:block) => {{
         unsafe extern $abi fn entry($($argument: $type),*) {
             fearless_simd::kernel!(
                 #[inline(always)]
-                fn run($simd: $level $(, $argument: $type)*) { $body }
+                fn $name($simd: $level $(, $argument: $type)*) { $body }
             );
             // SAFETY: only a `Cpu` of this level hands out the function.
-            run(unsafe { fearless_simd::$level::assume_supported() } $(, $argument)*)
+            $name(unsafe { fearless_simd::$level::assume_supported() } $(, $argument)*)
         }
         entry as unsafe extern $abi fn($($type),*)
     }};

@@ -77,6 +77,9 @@ impl Routes {
     pub fn new(cpu: Cpu, kind: ViewKind, format: Format, kernels: &Kernels) -> Routes {
         let other = general_routine(cpu);
         macro_rules! sample {
+            ($shape:ident, $path:ident) => {
+                if format == Format::R8G8B8A8Unorm { sample!($shape, $path, true) } else { sample!($shape, $path, false) }
+            };
             ($shape:ident, $path:ident, $rgba8:literal) => {
                 routine!(cpu, |simd, view, sampler, operands, request, mask| {
                     let (shape, path) = (Shape::$shape, Path::$path);
@@ -96,20 +99,16 @@ impl Routes {
         }
         let plain = |routine| [routine, routine, routine, routine, routine, other];
         let general = Routes { sample: [other; 6], gather: other, fetch: other, write: other, other };
-        macro_rules! flat {
-            ($rgba8:literal) => {
-                [
-                    sample!(Flat, Repeat, $rgba8),
-                    sample!(Flat, ClampToEdge, $rgba8),
-                    sample!(Flat, NearestRepeat, $rgba8),
-                    sample!(Flat, NearestClampToEdge, $rgba8),
-                ]
-            };
-        }
-        let [a, b, c, d] = if format == Format::R8G8B8A8Unorm { flat!(true) } else { flat!(false) };
         match kind {
             ViewKind::D2 | ViewKind::D2Array => Routes {
-                sample: [a, b, c, d, sample!(Flat, Plain, false), other],
+                sample: [
+                    sample!(Flat, Repeat),
+                    sample!(Flat, ClampToEdge),
+                    sample!(Flat, NearestRepeat),
+                    sample!(Flat, NearestClampToEdge),
+                    sample!(Flat, Plain, false),
+                    other,
+                ],
                 gather: sample!(Flat, Gather, false),
                 fetch: kernels.fetch.unwrap_or(access!(D2, fetch)),
                 write: access!(D2, write),

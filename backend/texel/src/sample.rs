@@ -9,7 +9,7 @@ mod rare;
 
 use std::mem::MaybeUninit;
 
-use self::address::{Axis, WEIGHT_BITS, bilinear_weights, split_weight, straddle, to_texels, wrap};
+use self::address::{Axis, WEIGHT_BITS, bilinear_weights, split_weight, straddle, straddle_inside, to_texels, wrap};
 pub use self::address::{Footprint, WEIGHT_ONE};
 pub use self::lod::query_lod;
 use crate::kernels::{filter_bytes, read};
@@ -342,10 +342,19 @@ impl<'a> Call<'a> {
         out: &mut [MaybeUninit<Footprint>],
     ) -> bool {
         let level = self.view.one_level(weight.simd, number);
-        let [x, y] = each!(axis in 2 => straddle(self.in_level(axis, position, &level, operands), linear));
-        let [right, below] = each!(axis in 2 => level.extent[axis].bitcast::<i32x16<S>>() - 2 - [x, y][axis][0]);
-        if (x[0] | y[0] | right | below).simd_lt(0).any_true() || (self.shape == Shape::Volume && self.bordered()) {
-            return false;
+        let at = each!(axis in 2 => self.in_level(axis, position, &level, operands));
+        let [x, y];
+        if self.path == Path::ClampToEdge {
+            if level.extent[0][0].min(level.extent[1][0]) < 2 {
+                return false;
+            }
+            [x, y] = each!(axis in 2 => straddle_inside(at[axis], level.extent[axis]));
+        } else {
+            [x, y] = each!(axis in 2 => straddle(at[axis], linear));
+            let [right, below] = each!(axis in 2 => level.extent[axis].bitcast::<i32x16<S>>() - 2 - [x, y][axis][0]);
+            if (x[0] | y[0] | right | below).simd_lt(0).any_true() || (self.shape == Shape::Volume && self.bordered()) {
+                return false;
+            }
         }
         let [column, row]: [u32x16<S>; 2] = [x[0].bitcast(), y[0].bitcast()];
         let corners = row * level.row_pitch + column * self.texel_bytes();

@@ -197,7 +197,8 @@ pub unsafe fn gather_words<S: Simd, const N: usize>(simd: S, base: *const u8, of
     #[cfg(target_arch = "x86_64")]
     if simd.level().as_avx2().is_some() {
         // SAFETY: the level has AVX2, and the caller vouches for the addresses.
-        let [low, high] = unsafe { each!(half in 2 => x86::gather::<N>(base, &offsets.0.as_chunks().0[half])) };
+        let [low, high] =
+            unsafe { each!(half in 2 => x86::gather::<N>(base, &bytemuck::cast_ref::<_, [_; 2]>(offsets)[half])) };
         for word in 0..N {
             words[word] = x86::join(simd, low[word], high[word]);
         }

@@ -4,13 +4,14 @@
 //! makes the results of its `if` divergent, and a jump under one the phis of its loop.
 
 use cranelift_entity::EntitySet;
-use cranepipe_ir::{Block, Builtin, Class, Exit, Function, Loop, Node, Op, Port, Value};
+use cranepipe_ir::{AluOp, Block, Builtin, Class, Exit, Function, Loop, Node, Op, Port, Value};
 
 pub struct Uniformity {
     divergent: EntitySet<Value>,
 }
 
-/// A chain of loop parameters passes divergence on by one a sweep. After this many, all count as divergent.
+/// A chain of loop parameters passes divergence on by one a sweep. After this many, all but counters count as
+/// divergent.
 const MAX_SWEEPS: u32 = 4;
 
 impl Uniformity {
@@ -29,6 +30,15 @@ impl Uniformity {
     pub fn is_uniform(&self, value: Value) -> bool {
         !self.divergent.contains(value)
     }
+}
+
+/// Whether the only continue adds a constant to a parameter, which thus takes nothing from the others.
+fn counts(function: &Function, repeat: &Loop, position: usize) -> bool {
+    let Exit::Continue(values) = &repeat.body.exit else { return false };
+    let step = &function[values[position]];
+    (step.op == Op::Alu(AluOp::IAdd) && step.args[0] == repeat.params[position])
+        && function.as_constant(step.args[1]).is_some()
+        && repeat.body.count_exits(Exit::is_continue) == 1
 }
 
 struct Sweep<'a> {
@@ -53,7 +63,12 @@ impl Sweep<'_> {
                     self.divergent.extend(branch.results.iter().copied().filter(|_| splits));
                 }
                 Node::Loop(inner) => {
-                    self.pass(&inner.params, &inner.inits, self.distrusts_params);
+                    self.pass(&inner.params, &inner.inits, false);
+                    if self.distrusts_params {
+                        let others =
+                            (0..inner.params.len()).filter(|&position| !counts(self.function, inner, position));
+                        self.divergent.extend(others.map(|position| inner.params[position]));
+                    }
                     self.block(&inner.body, &[], Some(inner), false);
                 }
             }

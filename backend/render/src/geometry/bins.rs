@@ -43,8 +43,8 @@ impl Binner {
         [first, last]: [[u32; 2]; 2],
     ) {
         let span = i64::from(TILE * SUBPIXELS);
-        // Each edge's function at the corner of the first tile where it is greatest. A clear has no edges.
-        let has_edges = triangle.inverse_area != 0.0 && first[0] < last[0] && first[1] < last[1];
+        // Each edge's function at the corner of the first tile where it is greatest.
+        let has_edges = !triangle.fills_bounds() && first[0] < last[0] && first[1] < last[1];
         let edges = [0, 1, 2].map(|index| {
             let (a, b, c) = if has_edges { triangle.edge(index, [-SUBPIXELS / 2; 2]) } else { (0, 0, 0) };
             let (a, b) = (i64::from(a) * span, i64::from(b) * span);

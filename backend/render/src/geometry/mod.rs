@@ -10,6 +10,7 @@ mod assemble;
 mod bins;
 mod clip;
 mod expand;
+mod rectangles;
 mod stages;
 mod tessellator;
 mod triangles;

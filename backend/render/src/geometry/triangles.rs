@@ -8,7 +8,7 @@ use fearless_simd::u32x4;
 
 use super::assemble::Primitive;
 use super::vertices::{GROUP_STRIDE, record_offsets};
-use super::{SUBPIXELS, Work};
+use super::{SUBPIXELS, Work, rectangles};
 use crate::limits::SUBPIXEL_BITS;
 use crate::pass::Bounds;
 use crate::state::{BiasUnit, CullMode, FrontFace};
@@ -29,9 +29,13 @@ pub struct Triangle {
     pub inverse_area: f32,
     /// The byte offsets of the corners' groups in the chunk's vertices.
     pub vertices: [u32; 3],
-    /// Twice the index of its [`Source`], plus 1 if it faces the back.
+    /// The index of its [`Source`] times [`SOURCE`], with the flags below that.
     tag: u32,
 }
+
+const BACK: u32 = 1;
+const FILLS_BOUNDS: u32 = 2;
+const SOURCE: u32 = 4;
 
 /// What some of a chunk's triangles came from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -45,7 +49,7 @@ impl Triangle {
     pub fn for_clear(bounds: Bounds, source: usize) -> Triangle {
         Triangle {
             bounds: [bounds.min, bounds.max].map(|pixel| pixel.map(|at| at as u16)),
-            tag: 2 * source as u32,
+            tag: source as u32 * SOURCE + FILLS_BOUNDS,
             ..Triangle::default()
         }
     }
@@ -58,12 +62,18 @@ impl Triangle {
 
     #[inline(always)]
     pub fn source(&self) -> usize {
-        self.tag as usize / 2
+        (self.tag / SOURCE) as usize
     }
 
     #[inline(always)]
     pub fn faces_back(&self) -> bool {
-        self.tag & 1 != 0
+        self.tag & BACK != 0
+    }
+
+    /// It stands for a rectangle, and covers all of its bounds whatever its edges.
+    #[inline(always)]
+    pub fn fills_bounds(&self) -> bool {
+        self.tag & FILLS_BOUNDS != 0
     }
 
     /// The function of an edge: `a * x + b * y + c` in subpixels from `origin`, which is not negative on the inside.
@@ -87,6 +97,9 @@ fn difference_of_products<S: Simd>(a: f32x16<S>, b: f32x16<S>, c: f32x16<S>, d: 
     let rounded = c * d;
     a.mul_add_precise(b, -rounded) + (-c).mul_add_precise(d, rounded)
 }
+
+/// The first record of each of 16 triangles, then the second, and so on.
+type Records = [[[u32; 4]; LANES]; 4];
 
 impl Work<'_> {
     /// Without `layers`, they all go to the draw's view. With `by_slot`, the triangles name their vertices by slot, as
@@ -175,7 +188,7 @@ impl Work<'_> {
             each!(axis in 2 => ((ends[axis] + (reach - 1)) >> SUBPIXEL_BITS).min(area_bounds.max[axis])),
         ];
         let dropped = culled | area.simd_eq(0.0) | low[0].simd_gt(high[0]) | low[1].simd_gt(high[1]);
-        let surviving = transpose_bits(!dropped.to_bitmask() as u32) & (u32::MAX >> (32 - primitives.len()));
+        let mut surviving = transpose_bits(!dropped.to_bitmask() as u32) & (u32::MAX >> (32 - primitives.len()));
         if surviving == 0 {
             return;
         }
@@ -191,19 +204,27 @@ impl Work<'_> {
             let [a, b, c] = [x, y, vertices][kind];
             [a, counter_clockwise.select(c, b), counter_clockwise.select(b, c)]
         });
-        let source = self.chunk.sources.len() as u32 - 1;
-        let tag = back.select(u32x16::splat(simd, 2 * source + 1), u32x16::splat(simd, 2 * source));
+        let one_sample = setup.samples == 1;
+        let fills = if setup.shape == Class::Points && one_sample { FILLS_BOUNDS } else { 0 };
+        let tag = u32x16::splat(simd, (self.chunk.sources.len() as u32 - 1) * SOURCE + fills);
+        let tag = back.select(tag + BACK, tag);
         let fields = [
             [x[0], y[0], x[1], y[1]],
             [x[2], y[2], (low[0] | low[1] << 16).bitcast(), (high[0] | high[1] << 16).bitcast()],
             [depth.bitcast(), slopes[0].bitcast(), slopes[1].bitcast(), inverse_area.abs().bitcast()],
             [vertices[0], vertices[1], vertices[2], tag],
         ];
-        let rows = each!(field in 4 => {
+        let mut rows = each!(field in 4 => {
             let transposed = transpose_quads(fields[field]);
             each!(row in 4 => Lanes::of(transposed[row]))
         });
-        let rows: &[[[u32; 4]; LANES]; 4] = bytemuck::cast_ref(&rows);
+        let rows: &mut Records = bytemuck::cast_mut(&mut rows);
+        let level = z[0].simd_eq(z[1]) & z[0].simd_eq(z[2]);
+        if level.any_true() && setup.shape == Class::Triangles && one_sample && !by_slot && !setup.needs_primitive_id {
+            let w = each!(corner in 3 => records[corner][3]);
+            let halves = level & w[0].simd_eq(w[1]) & w[0].simd_eq(w[2]) & rectangles::halves(&corners);
+            surviving &= !self.join_halves(simd, rows, transpose_bits(halves.to_bitmask() as u32) & surviving, layers);
+        }
         let first = self.chunk.triangles.len();
         self.chunk.triangles.reserve(LANES);
         let room: *mut [u32; 4] = self.chunk.triangles.spare_capacity_mut().as_mut_ptr().cast();
@@ -222,6 +243,24 @@ impl Work<'_> {
                 self.chunk.primitive_ids.push(primitives[index].id & Primitive::NUMBER);
             }
         }
+    }
+
+    /// Makes rectangles of the triangles whose bits are in `halves`, and returns the bits of those that are left over.
+    #[inline(always)]
+    fn join_halves<S: Simd>(&self, simd: S, rows: &mut Records, halves: u32, layers: &[u32]) -> u32 {
+        let groups = self.setup.fragment.map_or(&[][..], |fragment| &fragment.rows.groups);
+        let (mut firsts, mut seconds) = (halves & halves >> 1, 0);
+        while let Some(first) = active_lanes(firsts).next() {
+            let pair = each!(half in 2 => bytemuck::cast(each!(field in 4 => rows[field][(first + half) % LANES])));
+            // SAFETY: the varyings of this piece's vertices are stored.
+            let joins = unsafe { rectangles::join(simd, &pair, &self.chunk.vertices, groups) };
+            if joins && layers.get(first) == layers.get(first + 1) {
+                rows[3][first][3] |= FILLS_BOUNDS;
+                seconds |= 2 << first;
+            }
+            firsts &= !(seconds | 1 << first);
+        }
+        seconds
     }
 
     /// Section "Depth Bias" of the Vulkan specification. `largest` is the greatest magnitude of the corners' depths.

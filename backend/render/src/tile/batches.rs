@@ -9,7 +9,7 @@ use super::{BLOCKS_ACROSS, Coverage, Fragments, LANE_X, LANE_Y, covered_lanes};
 use crate::limits::GROUP_SAMPLES;
 
 /// The rows that one call of the shader works on. They should stay in the first-level cache.
-const CALL_ROWS: usize = 192;
+const CALL_ROWS: usize = 240;
 /// More than a call ever has.
 const SLOTS: usize = 256;
 const ALL_LANES: u32 = 0xffff;

@@ -187,35 +187,39 @@ impl ColorOutput {
 
     pub(super) fn merge(&self, cpu: Cpu, buffer: &mut Buffer, list: &[Batch], rows: &[Lanes]) {
         let batches = Shaded { list, rows, output: self };
+        // Without AVX2, one routine serves every format.
         macro_rules! with {
-            ($words:expr, $replaces:expr, |$simd:ident, $second:pat_param, $color:ident, $old:pat_param| $new:expr) => {
-                dispatch!(cpu, $simd => batches.write($simd, buffer, $words, $replaces, #[inline(always)] |$second, $color, $old| $new))
-            };
-            ($codec:expr) => {
-                match self.replaces() {
-                    true => replacing!($codec),
-                    false => with!($codec.info().words(), false, |simd, second, color, old| self.combine(simd, $codec, second, color, old)),
-                }
-            };
-        }
-        macro_rules! replacing {
-            ($codec:expr) => {
-                with!($codec.info().words(), true, |simd, _, color, _| $codec.encode(simd, each!(channel in 4 => color[channel].uints(simd))))
+            ($words:expr, $replaces:expr, |$simd:ident, $second:pat_param, $color:ident, $old:pat_param| $new:expr $(, else $other:expr)?) => {
+                dispatch!(cpu, $simd => batches.write($simd, buffer, $words, $replaces, #[inline(always)] |$second, $color, $old| $new) $(, else $other)?)
             };
         }
         if let Some(blend) = self.alpha_blend {
             return with!(1, false, |simd, _, color, old| [blend.apply(color, old[0]); 4]);
         }
+        let any_format = |buffer: &mut Buffer| {
+            let codec = Any(cpu, self.format.info());
+            dispatch!(cpu, simd => batches.write(simd, buffer, codec.info().words(), false, #[inline(always)] |second, color, old| {
+                self.combine(simd, codec, second, color, old)
+            }))
+        };
         macro_rules! formats {
             ([$($blended:ident)*], [$($replaced:ident)*]) => {
                 match self.format {
-                    $(Format::$blended => with!(Known::<{ Format::$blended as u32 }>),)*
-                    $(Format::$replaced if self.replaces() => replacing!(Known::<{ Format::$replaced as u32 }>),)*
-                    format => {
-                        let codec = Any(cpu, format.info());
-                        with!(codec)
-                    }
+                    $(Format::$blended if self.replaces() => formats!(@replace Known::<{ Format::$blended as u32 }>),)*
+                    $(Format::$replaced if self.replaces() => formats!(@replace Known::<{ Format::$replaced as u32 }>),)*
+                    $(Format::$blended => formats!(@combine Known::<{ Format::$blended as u32 }>),)*
+                    _ => any_format(buffer),
                 }
+            };
+            (@replace $codec:expr) => {
+                with!($codec.info().words(), true, |simd, _, color, _| {
+                    $codec.encode(simd, each!(channel in 4 => color[channel].uints(simd)))
+                }, else any_format(buffer))
+            };
+            (@combine $codec:expr) => {
+                with!($codec.info().words(), false, |simd, second, color, old| {
+                    self.combine(simd, $codec, second, color, old)
+                }, else any_format(buffer))
             };
         }
         formats!(

@@ -106,7 +106,8 @@ impl Raster<'_> {
     #[inline(always)]
     fn hides_tile<S: Simd, const SAMPLES: usize>(&self, simd: S, triangle: &Triangle) -> bool {
         self.bounds(triangle) == self.area
-            && Edges::<S, SAMPLES>::new(simd, triangle, self.origin, self.offsets).cover(self.area)
+            && (triangle.fills_bounds()
+                || Edges::<S, SAMPLES>::new(simd, triangle, self.origin, self.offsets).cover(self.area))
     }
 
     /// Returns how many fragments it wrote.
@@ -114,17 +115,27 @@ impl Raster<'_> {
     fn triangle<S: Simd, const SAMPLES: usize>(&self, simd: S, triangle: &Triangle, mut out: Output) -> usize {
         let bounds = self.bounds(triangle);
         let [columns, rows] = each!(axis in 2 => [bounds.min[axis] >> 2, bounds.max[axis] >> 2]);
-        if ((columns[1] - columns[0]) | (rows[1] - rows[0])) as u32 <= 3
-            && let Some(edges) = NearEdges::<S, SAMPLES>::new(simd, triangle, self.origin, self.offsets)
-        {
-            let window = Window::new(bounds);
-            out.add(
-                rows[0],
-                block_bits(columns, rows[1] - rows[0] + 1),
-                #[inline(always)]
-                |column, row| edges.coverage(column, row) & window.coverage(column, row) & self.sample_mask,
-            );
-            return out.count;
+        if ((columns[1] - columns[0]) | (rows[1] - rows[0])) as u32 <= 3 {
+            let (window, blocks) = (Window::new(bounds), block_bits(columns, rows[1] - rows[0] + 1));
+            macro_rules! add {
+                (|$column:pat_param, $row:pat_param| $inside:expr) => {{
+                    out.add(
+                        rows[0],
+                        blocks,
+                        #[inline(always)]
+                        |column, row| {
+                            let ($column, $row) = (column, row);
+                            $inside & window.coverage(column, row) & self.sample_mask
+                        },
+                    );
+                    return out.count;
+                }};
+            }
+            if SAMPLES == 1 && triangle.fills_bounds() {
+                add!(|_, _| Coverage::MAX)
+            } else if let Some(edges) = NearEdges::<S, SAMPLES>::new(simd, triangle, self.origin, self.offsets) {
+                add!(|column, row| edges.coverage(column, row))
+            }
         }
         self.out_of_line::<S, SAMPLES>(simd, triangle, out.room, out.triangle)
     }
@@ -139,14 +150,26 @@ impl Raster<'_> {
         index: u32,
     ) -> usize {
         let out = Output { room, count: 0, triangle: index };
-        dispatch!(Cpu::of(simd), simd => self.large_triangle::<_, SAMPLES>(simd, triangle, out))
+        dispatch!(Cpu::of(simd), simd => match SAMPLES == 1 && triangle.fills_bounds() {
+            true => self.large_triangle::<_, SAMPLES>(simd, triangle, None, out),
+            false => {
+                let edges = Edges::new(simd, triangle, self.origin, self.offsets);
+                self.large_triangle::<_, SAMPLES>(simd, triangle, Some(&edges), out)
+            }
+        })
     }
 
+    /// Without `edges`, it fills its bounds.
     #[inline(always)]
-    fn large_triangle<S: Simd, const SAMPLES: usize>(self, simd: S, triangle: &Triangle, mut out: Output) -> usize {
+    fn large_triangle<S: Simd, const SAMPLES: usize>(
+        self,
+        simd: S,
+        triangle: &Triangle,
+        edges: Option<&Edges<S, SAMPLES>>,
+        mut out: Output,
+    ) -> usize {
         let bounds = self.bounds(triangle);
-        let (edges, window) =
-            (Edges::<S, SAMPLES>::new(simd, triangle, self.origin, self.offsets), Window::new(bounds));
+        let window = Window::new(bounds);
         let [columns, [first_row, last_row]] = each!(axis in 2 => [bounds.min[axis] >> 2, bounds.max[axis] >> 2]);
         // The columns and the rows of blocks that the bounds do not cut.
         let inner = each!(axis in 2 => (1u64 << ((bounds.max[axis] + 1) >> 2)).saturating_sub(1 << ((bounds.min[axis] + 3) >> 2)));
@@ -155,7 +178,10 @@ impl Raster<'_> {
             let rows = (last_row + 1 - top).min(4);
             let [mut touched, mut covered] = [0; 2];
             for row in 0..rows {
-                let [mut some, mut all] = edges.classify_row(simd, top + row);
+                let [mut some, mut all] = match edges {
+                    Some(edges) => edges.classify_row(simd, top + row),
+                    None => [u32::MAX; 2],
+                };
                 if let Some((horizon, scale)) = self.horizon {
                     some &= !horizon.hidden(simd, scale, triangle, self.origin, top + row);
                     all &= some;
@@ -167,7 +193,10 @@ impl Raster<'_> {
                 top,
                 touched & !covered & block_bits(columns, rows),
                 #[inline(always)]
-                |column, row| edges.coverage(column, row) & window.coverage(column, row) & self.sample_mask,
+                |column, row| {
+                    let inside = if let Some(edges) = edges { edges.coverage(column, row) } else { Coverage::MAX };
+                    inside & window.coverage(column, row) & self.sample_mask
+                },
             );
             out.add(
                 top,

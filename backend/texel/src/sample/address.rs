@@ -10,6 +10,7 @@ pub const SUBTEXEL_BITS: u32 = 8;
 pub const WEIGHT_BITS: u32 = 14;
 /// The weights of a sample's texels are integers whose sum is exactly this, so a flat colour stays as it is.
 pub const WEIGHT_ONE: i32 = 1 << WEIGHT_BITS;
+const STEP: i32 = WEIGHT_ONE >> SUBTEXEL_BITS;
 
 /// The 2x2 texels that each lane reads in one slice of one level, by row and column.
 pub struct Footprint {
@@ -131,15 +132,24 @@ pub fn to_texels<S: Simd>(mode: AddressMode, coord: f32x16<S>, scale: f32x16<S>)
 /// and has all the weight.
 #[inline(always)]
 pub fn straddle<S: Simd>(position: i32x16<S>, linear: i32x16<S>) -> [i32x16<S>; 2] {
-    const STEP: i32 = WEIGHT_ONE >> SUBTEXEL_BITS;
     let position = position - (linear & (WEIGHT_ONE / 2 - STEP / 2));
     [position >> WEIGHT_BITS, position & (WEIGHT_ONE - STEP) & linear]
+}
+
+/// [`straddle`] for a linear filter that clamps to the edge, on an axis of two texels or more. Both texels are inside,
+/// and past the last, the share of the second is all of [`WEIGHT_ONE`].
+#[inline(always)]
+pub fn straddle_inside<S: Simd>(position: i32x16<S>, size: u32x16<S>) -> [i32x16<S>; 2] {
+    let last: i32x16<S> = (size - 1).bitcast();
+    let position = (position - (WEIGHT_ONE / 2 - STEP / 2)).max(0).min(last << WEIGHT_BITS) & -STEP;
+    let first = (position >> WEIGHT_BITS).min(last - 1);
+    [first, position - (first << WEIGHT_BITS)]
 }
 
 /// Finds the texels around a position on an axis of `size` texels.
 #[inline(always)]
 pub fn wrap<S: Simd>(mode: AddressMode, position: i32x16<S>, size: u32x16<S>, linear: i32x16<S>) -> Axis<S> {
-    let (simd, [unwrapped, fraction]) = (position.simd, straddle(position, linear));
+    let (simd, [unwrapped, mut fraction]) = (position.simd, straddle(position, linear));
     let mut outside = [mask32x16::splat(simd, false); 2];
     let texels;
     if let AddressMode::Repeat | AddressMode::MirroredRepeat = mode {
@@ -155,7 +165,10 @@ pub fn wrap<S: Simd>(mode: AddressMode, position: i32x16<S>, size: u32x16<S>, li
             pair = each!(side in 2 => pair[side] ^ (pair[side] >> 31));
         }
         texels = each!(side in 2 => pair[side].max(0).bitcast::<u32x16<S>>().min(size - 1));
-        if mode == AddressMode::ClampToBorder {
+        if mode == AddressMode::ClampToEdge {
+            // As in `straddle_inside`, one of two equal texels gets all the weight.
+            fraction &= texels[0].simd_ne(texels[1]).to_vector();
+        } else if mode == AddressMode::ClampToBorder {
             outside = each!(side in 2 => texels[side].simd_ne(pair[side].bitcast::<u32x16<S>>()));
         }
     }
@@ -165,7 +178,9 @@ pub fn wrap<S: Simd>(mode: AddressMode, position: i32x16<S>, size: u32x16<S>, li
 /// Shares a weight between two texels, in each 16-bit half of a lane.
 #[inline(always)]
 pub fn split_weight<S: Simd>(weight: i32x16<S>, fraction: i32x16<S>) -> [i32x16<S>; 2] {
-    let second: i32x16<S> = scale_rounded(weight.bitcast(), (fraction + fraction).bitcast()).bitcast();
+    // The greatest fraction that 16 bits hold still gives the whole weight.
+    let fraction: i16x32<S> = fraction.bitcast();
+    let second: i32x16<S> = scale_rounded(weight.bitcast(), fraction.saturating_add(fraction)).bitcast();
     [weight - second, second]
 }
 

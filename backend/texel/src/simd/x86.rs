@@ -1,5 +1,6 @@
 //! The x86 instructions behind the helpers of the parent module.
 
+use std::arch::asm;
 use std::arch::x86_64::*;
 
 use fearless_simd::prelude::*;
@@ -13,22 +14,27 @@ pub fn join<S: Simd>(simd: S, low: __m256i, high: __m256i) -> u32x16<S> {
 }
 
 /// # Safety
-/// The host must have AVX2, and `4 * N` bytes must be readable at every offset.
+/// The host must have AVX2, and `4 * N` bytes must be readable at every offset. Each number holds two offsets.
 #[inline(always)]
-pub unsafe fn gather<const N: usize>(base: *const u8, offsets: &[u32; 8]) -> [__m256i; N] {
+pub unsafe fn gather<const N: usize>(base: *const u8, offsets: &[u64; 4]) -> [__m256i; N] {
     // SAFETY: passed on to the caller.
     unsafe {
-        // Volatile, or the compiler extracts each offset from its vector, which costs more than a load.
+        // Loads of what a vector store has just written are slow, so each takes two offsets.
+        let twos = each!(two in 4 => load_opaquely(offsets, two));
+        macro_rules! offset {
+            ($lane:expr) => {
+                (twos[$lane / 2] >> ($lane % 2 * 32)) as u32 as usize
+            };
+        }
         macro_rules! at {
             ($lane:expr) => {
-                base.add((&raw const offsets[$lane]).read_volatile() as usize)
+                base.add(offset!($lane))
             };
         }
         // Broadcasting loads need no shuffle unit, and blends run on every port.
         macro_rules! word {
-            // The compiler would make a chain of insertions of these.
             ($lane:expr) => {
-                broadcast_word(base, (&raw const offsets[$lane]).read_volatile() as usize)
+                broadcast_word(base, offset!($lane))
             };
         }
         macro_rules! pair {
@@ -58,18 +64,26 @@ pub unsafe fn gather<const N: usize>(base: *const u8, offsets: &[u32; 8]) -> [__
     }
 }
 
+/// The compiler would extract the value from the vector that was stored there, which costs more than a load.
+#[inline(always)]
+fn load_opaquely(offsets: &[u64; 4], two: usize) -> u64 {
+    // SAFETY: it is a part of the array.
+    unsafe { (&raw const offsets[two]).read_volatile() }
+}
+
+/// The compiler would make a chain of insertions of several such loads.
 #[inline]
 #[target_feature(enable = "avx2")]
 unsafe fn broadcast_word(base: *const u8, offset: usize) -> __m256i {
-    let word;
+    let vector;
     // SAFETY: the caller vouches for the address, and the instruction only changes its result.
     unsafe {
-        std::arch::asm!(
-            "vpbroadcastd {}, dword ptr [{} + {}]", out(ymm_reg) word, in(reg) base, in(reg) offset,
+        asm!(
+            "vpbroadcastd {}, dword ptr [{} + {}]", out(ymm_reg) vector, in(reg) base, in(reg) offset,
             options(pure, readonly, nostack, preserves_flags),
         )
     };
-    word
+    vector
 }
 
 kernel!(
@@ -93,7 +107,7 @@ kernel!(
         // The compiler would merge two of these into a chain of packs that takes twice as long.
         // SAFETY: the token proves AVX, and the instruction only changes its result.
         unsafe {
-            std::arch::asm!("vmovmskps {:e}, {}", out(reg) bits, in(ymm_reg) vector, options(pure, nomem, nostack, preserves_flags))
+            asm!("vmovmskps {:e}, {}", out(reg) bits, in(ymm_reg) vector, options(pure, nomem, nostack, preserves_flags))
         };
         bits
     }
