@@ -80,7 +80,7 @@ fn expect_flat(count: u32, mut round: impl FnMut(u32)) {
 }
 
 fn by_length(short: u32, long: u32) -> u32 {
-    if std::env::var_os("CRANEPIPE_TEST_LONG").is_some() { long } else { short }
+    if cranepipe_reference::is_long_run() { long } else { short }
 }
 
 #[test]

@@ -53,7 +53,7 @@ fn damage(words: &[u32], random: &mut Rng) -> Vec<u32> {
 
 #[test]
 fn damaged_modules_are_refused_with_their_cause_or_compile() {
-    let (originals, seeds) = (originals(), cranepipe_reference::seeds(3000));
+    let (originals, seeds) = (originals(), cranepipe_reference::seeds(9000));
     let (mut compiled, mut failures) = (0, Vec::new());
     for seed in seeds.clone() {
         let random = &mut Rng::with_seed(seed);

@@ -173,8 +173,8 @@ impl Sheet {
             for (block, pixels) in strips {
                 for (word, plane) in planes.iter_mut().enumerate() {
                     // SAFETY: the strip is inside the sheet.
-                    let blocks =
-                        to_blocks(each!(row in 4 => unsafe { read_word(simd, pixels.add(row * pitch), bytes, word) }));
+                    let rows = unsafe { each!(row in 4 => read_word(simd, pixels.add(row * pitch), bytes, word)) };
+                    let blocks = to_blocks(rows);
                     let _ = each!(index in 4 => plane[block + index].store(blocks[index]));
                 }
             }

@@ -23,7 +23,7 @@ pub unsafe fn gather<const N: usize>(base: *const u8, offsets: &[u64; 4]) -> [__
         let twos = each!(two in 4 => load_opaquely(offsets, two));
         macro_rules! offset {
             ($lane:expr) => {
-                (twos[$lane / 2] >> ($lane % 2 * 32)) as u32 as usize
+                (twos[$lane >> 1] >> ($lane % 2 * 32)) as u32 as usize
             };
         }
         macro_rules! at {
