@@ -62,6 +62,9 @@ fn usage() -> [u64; 3] {
     [status("Threads:"), fs::read_dir("/proc/self/fd").unwrap().count() as u64, status("VmRSS:")]
 }
 
+/// The C library gives back the free end of its first heap only.
+const ONE_HEAP: (&str, &str) = ("MALLOC_ARENA_MAX", "1");
+
 /// Runs `round` for a while to warm up, and then `count` times.
 fn expect_flat(count: u32, mut round: impl FnMut(u32)) {
     const SLACK_KIB: u64 = 1024;
@@ -103,7 +106,7 @@ fn many_threads_compile_record_and_submit_on_many_devices() {
 
 #[test]
 fn loading_and_unloading_leaves_nothing_behind() {
-    in_own_process(&[], || {
+    in_own_process(&[ONE_HEAP], || {
         expect_flat(1000, |round| {
             let gpu = gpu_with(Options::default());
             let buffer = gpu.buffer(&[0u32]);
@@ -115,7 +118,7 @@ fn loading_and_unloading_leaves_nothing_behind() {
 
 #[test]
 fn pipelines_leave_nothing_behind() {
-    in_own_process(&[], || {
+    in_own_process(&[ONE_HEAP], || {
         let (gpu, code) = (gpu_with(Options::default()), glsl("comp", STORE));
         let (buffer, target) = store_target(&gpu, 1);
         expect_flat(by_length(500, 100_000), |value| {
@@ -127,7 +130,7 @@ fn pipelines_leave_nothing_behind() {
 
 #[test]
 fn frames_leave_nothing_behind_and_an_idle_device_uses_no_time() {
-    in_own_process(&[("CRANEPIPE_THREADS", "3")], || {
+    in_own_process(&[ONE_HEAP, ("CRANEPIPE_THREADS", "3")], || {
         let gpu = gpu_with(Options::default());
         let target = gpu.image(ImageDesc::attachment(RGBA8, [130, 70]));
         let pass = gpu.pass(&PassDesc { colors: &[target], clear: Some(BLANK), ..PassDesc::default() });

@@ -7,6 +7,11 @@ use crate::common::*;
 
 const BOX: [f32; 4] = [2.0, 3.0, 11.0, 14.0];
 
+fn adding() -> vk::PipelineColorBlendAttachmentState {
+    let one = vk::BlendFactor::ONE;
+    ALPHA_BLEND.src_color_blend_factor(one).dst_color_blend_factor(one).dst_alpha_blend_factor(one)
+}
+
 #[test]
 fn a_triangle_interpolates_its_colours() {
     let gpu = gpu();
@@ -63,9 +68,7 @@ fn a_mesh_covers_each_pixel_once() {
         std::array::from_fn(|y| std::array::from_fn(|x| at(jitter(x as u32), jitter(y as u32), 0.0, [0.2; 4])));
     let corners = [(0, 0), (1, 0), (0, 1), (0, 1), (1, 0), (1, 1)];
     let mesh = Vec::from_iter((0..36).flat_map(|cell| corners.map(|(x, y)| grid[cell / 6 + y][cell % 6 + x])));
-    let one = vk::BlendFactor::ONE;
-    let blend = ALPHA_BLEND.src_color_blend_factor(one).dst_color_blend_factor(one).dst_alpha_blend_factor(one);
-    canvas.draw(&[(Graphics { blend, ..canvas.state() }, &mesh)]);
+    canvas.draw(&[(Graphics { blend: adding(), ..canvas.state() }, &mesh)]);
     canvas.expect(|_, _| [0.2; 4]);
 }
 
@@ -261,4 +264,36 @@ fn the_halves_of_a_rectangle_keep_their_own_flat_values_depths_and_faces() {
         canvas.draw(&[(canvas.state(), &vertices)]);
         canvas.expect(|x, y| if x / 16.0 + y / 15.75 < 1.0 { [0.0, 0.5, 0.0, 1.0] } else { [red, depth, front, 1.0] });
     }
+}
+
+#[test]
+fn a_constant_colour_reaches_every_fragment_once() {
+    let gpu = gpu();
+    let outlines = [[1.0, 1.0, 2.0, 2.0], [5.0, 0.0, 6.0, 3.0], [0.0, 1.0, 13.0, 15.0], [14.0, 3.0, 15.0, 16.0]];
+    let vertices = outlines.map(|outline| rectangle(outline, 0.0, BLANK));
+    for format in [FLOAT4, vk::Format::R8G8B8A8_UNORM] {
+        let mut canvas = Canvas::with(&gpu, format, None);
+        canvas.fragment = fragment_shader("", "result = vec4(0.2, 0.4, 0, 0.2);");
+        for (blend, most) in [(canvas.state().blend, 1), (adding(), 2)] {
+            canvas.draw(&[(Graphics { blend, ..canvas.state() }, vertices.as_flattened())]);
+            canvas.expect(|x, y| {
+                let layers = outlines.iter().filter(|&&outline| inside(outline, x, y)).count().min(most);
+                [0.2, 0.4, 0.0, 0.2].map(|channel| channel * layers as f32)
+            });
+        }
+    }
+}
+
+#[test]
+fn quads_along_a_diagonal_have_helpers() {
+    let gpu = gpu();
+    let mut canvas = Canvas::new(&gpu);
+    canvas.fragment = fragment_shader("", "result = vec4(dFdxFine(float(gl_HelperInvocation)));");
+    canvas.draw(&[(canvas.state(), &rectangle([0.0, 0.0, 16.0, 15.75], 0.0, BLANK))]);
+    canvas.expect(|x, y| {
+        let half = |x: f32| u8::from(x / 16.0 + y / 15.75 > 1.0);
+        let left = (x / 2.0).floor() * 2.0 + 0.5;
+        let [left, right] = [left, left + 1.0].map(|other| f32::from(half(other) != half(x)));
+        [right - left; 4]
+    });
 }

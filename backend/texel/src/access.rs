@@ -160,6 +160,7 @@ pub unsafe fn atomic(
 
 impl Atomic {
     /// Returns the old value.
+    #[inline(always)]
     pub fn apply(self, word: &AtomicU32, data: u32, expected: u32) -> u32 {
         let update = |new: &dyn Fn(u32) -> u32| word.update(SeqCst, SeqCst, new);
         let float = |new: fn(f32, f32) -> f32| update(&|old| new(f32::from_bits(old), f32::from_bits(data)).to_bits());

@@ -5,8 +5,8 @@ use crate::kernels::Kernels;
 use crate::sample::{self, Call, Shape};
 use crate::{AddressMode, Cpu, Format, Has, Kind, Lanes, Operands, Request, Routine, Sampler, View, ViewKind, access};
 
-/// A class of samplers for which sampling is compiled on its own. All but `General` are *plain*: they serve views of more
-/// than one dimension, and take no minimum or maximum.
+/// A class of samplers for which sampling is compiled on its own. All but `General` are *plain*: they take no minimum or
+/// maximum.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Path {
     /// Linear at normalized coordinates, with this address mode on the first two axes. These four only serve requests
@@ -122,7 +122,9 @@ impl Routes {
             },
             ViewKind::Cube | ViewKind::CubeArray => Routes { sample: plain(sample!(Cube, Plain, false)), ..general },
             ViewKind::D1 | ViewKind::D1Array => {
-                Routes { fetch: access!(D1, fetch), write: access!(D1, write), ..general }
+                let mut sample = plain(sample!(Line, Plain, false));
+                sample[Path::ClampToEdge as usize] = sample!(Line, ClampToEdge);
+                Routes { sample, fetch: access!(D1, fetch), write: access!(D1, write), ..general }
             }
         }
     }

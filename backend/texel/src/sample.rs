@@ -23,9 +23,10 @@ use crate::{
 
 const RGBA8: &FormatInfo = Format::R8G8B8A8Unorm.info();
 
-/// Which code serves a kind of view. A 1D image is a flat one with one row.
+/// Which code serves a kind of view.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Shape {
+    Line,
     Flat,
     Volume,
     Cube,
@@ -36,7 +37,8 @@ impl Shape {
         match kind {
             ViewKind::D3 => Shape::Volume,
             ViewKind::Cube | ViewKind::CubeArray => Shape::Cube,
-            _ => Shape::Flat,
+            ViewKind::D2 | ViewKind::D2Array => Shape::Flat,
+            ViewKind::D1 | ViewKind::D1Array => Shape::Line,
         }
     }
 }
@@ -49,7 +51,7 @@ pub struct Call<'a> {
     pub request: Request,
     pub mask: u32,
     pub shape: Shape,
-    /// Unless it is the general one, the view is not 1D and the request is the path's.
+    /// Unless it is the general one, the request is the path's.
     pub path: Path,
     /// The format is known to be `R8G8B8A8Unorm`, the commonest, so its filter is inlined.
     pub rgba8: bool,
@@ -99,9 +101,9 @@ impl<'a> Call<'a> {
     #[inline(always)]
     fn dimensions(self) -> usize {
         match self.shape {
-            Shape::Flat if self.is_plain() => 2,
-            Shape::Flat => self.view.kind.dimensions(),
-            _ => 3,
+            Shape::Line => 1,
+            Shape::Flat => 2,
+            Shape::Volume | Shape::Cube => 3,
         }
     }
 
@@ -343,15 +345,19 @@ impl<'a> Call<'a> {
     ) -> bool {
         let level = self.view.one_level(weight.simd, number);
         let at = each!(axis in 2 => self.in_level(axis, position, &level, operands));
-        let [x, y];
+        let (x, y);
+        let (flat, is_line) = ([i32x16::splat(weight.simd, 0); 2], self.shape == Shape::Line);
+        let one_row = is_line || self.path == Path::ClampToEdge && level.extent[1][0] == 1;
         if self.path == Path::ClampToEdge {
-            if level.extent[0][0].min(level.extent[1][0]) < 2 {
+            if level.extent[0][0] < 2 {
                 return false;
             }
-            [x, y] = each!(axis in 2 => straddle_inside(at[axis], level.extent[axis]));
+            x = straddle_inside(at[0], level.extent[0]);
+            y = if one_row { flat } else { straddle_inside(at[1], level.extent[1]) };
         } else {
-            [x, y] = each!(axis in 2 => straddle(at[axis], linear));
+            (x, y) = (straddle(at[0], linear), if is_line { flat } else { straddle(at[1], linear) });
             let [right, below] = each!(axis in 2 => level.extent[axis].bitcast::<i32x16<S>>() - 2 - [x, y][axis][0]);
+            let below = if is_line { flat[0] } else { below };
             if (x[0] | y[0] | right | below).simd_lt(0).any_true() || (self.shape == Shape::Volume && self.bordered()) {
                 return false;
             }
@@ -361,7 +367,8 @@ impl<'a> Call<'a> {
         if number.is_some() {
             self.prefetch(level.offset + corners);
         }
-        let row_pitch = self.view.row_pitches.0[number.unwrap_or(0) as usize % LANES] as usize;
+        let row_pitch =
+            if one_row { 0 } else { self.view.row_pitches.0[number.unwrap_or(0) as usize % LANES] as usize };
         for (place, (start, weight, _)) in out.iter_mut().zip(self.slices(position, &level, [weight, linear], operands))
         {
             place.write(Footprint::square(Lanes::of(start + corners), row_pitch, bilinear_weights(weight, x[1], y[1])));

@@ -18,6 +18,8 @@ pub struct ShaderInfo {
     pub discards: bool,
     /// It needs whole quads: for derivatives, or for an implicit level of detail.
     pub derivatives: bool,
+    /// It asks whether it is a helper invocation.
+    pub asks_for_helpers: bool,
     pub barriers: bool,
     pub subgroups: bool,
     /// One more than the highest [`Slot::Spare`].
@@ -43,6 +45,7 @@ impl ShaderInfo {
             Op::Rebind(Slot::Spare(slot), _) => info.spare_slots = info.spare_slots.max(slot + 1),
             Op::Derivative { .. } => info.derivatives = true,
             Op::Discard | Op::Demote => info.discards = true,
+            Op::IsHelper => info.asks_for_helpers = true,
             Op::Barrier => info.barriers = true,
             Op::Subgroup(_) => info.subgroups = true,
             _ => {}

@@ -220,7 +220,8 @@ impl Work<'_> {
         });
         let rows: &mut Records = bytemuck::cast_mut(&mut rows);
         let level = z[0].simd_eq(z[1]) & z[0].simd_eq(z[2]);
-        if level.any_true() && setup.shape == Class::Triangles && one_sample && !by_slot && !setup.needs_primitive_id {
+        let tells_halves_apart = by_slot || setup.needs_primitive_id || setup.sees_neighbours;
+        if level.any_true() && setup.shape == Class::Triangles && one_sample && !tells_halves_apart {
             let w = each!(corner in 3 => records[corner][3]);
             let halves = level & w[0].simd_eq(w[1]) & w[0].simd_eq(w[2]) & rectangles::halves(&corners);
             surviving &= !self.join_halves(simd, rows, transpose_bits(halves.to_bitmask() as u32) & surviving, layers);

@@ -73,7 +73,11 @@ pub struct Setup<'a> {
     pub drops_samples: bool,
     /// What is drawn replaces all that the colour attachments held.
     pub opaque: bool,
+    /// All fragments get the same outputs, so one batch is shaded for many.
+    pub solid: bool,
     pub needs_primitive_id: bool,
+    /// The shader can tell which lanes of its quad are covered.
+    pub sees_neighbours: bool,
 }
 
 impl<'a> Setup<'a> {
@@ -114,10 +118,17 @@ impl<'a> Setup<'a> {
             (PrimitiveClass::Triangles, PolygonMode::Point) => PrimitiveClass::Points,
             _ => class,
         };
+        let line_mode = if shape == PrimitiveClass::Lines { state.line_mode } else { LineMode::Default };
+        let sees_neighbours = fragment.is_some_and(|stage| stage.info.subgroups || stage.info.asks_for_helpers);
+        let is_solid = |FragmentStage { rows, info, .. }: &FragmentStage| {
+            (rows.groups.is_empty() && rows.builtins.is_empty() && rows.depth.or(rows.stencil_reference).is_none())
+                && !(info.side_effects || sees_neighbours)
+                && !(drops_samples || state.alpha_to_one || line_mode == LineMode::Smooth)
+        };
         Setup {
             class,
             shape,
-            line_mode: if shape == PrimitiveClass::Lines { state.line_mode } else { LineMode::Default },
+            line_mode,
             attributes,
             pipeline,
             state,
@@ -141,6 +152,8 @@ impl<'a> Setup<'a> {
             opaque: !drops_samples && replaced == target.attachments[..DEPTH].iter().flatten().count(),
             colors,
             drops_samples,
+            sees_neighbours,
+            solid: fragment.is_some_and(is_solid),
             needs_primitive_id: fragment
                 .is_some_and(|fragment| fragment.rows.builtins.iter().any(|input| input.0 == Builtin::PrimitiveId)),
         }

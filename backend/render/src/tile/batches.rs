@@ -68,7 +68,9 @@ pub fn used_quads(lanes: u32) -> u32 {
 #[derive(Clone, Copy)]
 pub struct Batching {
     /// The rows of a batch.
-    pub stride: usize,
+    pub rows: usize,
+    /// One set of rows, with every lane covered, stands for all batches.
+    pub shares_rows: bool,
     /// Quads of different blocks may share a batch.
     pub packs: bool,
     pub per_sample: bool,
@@ -93,7 +95,7 @@ pub struct Batches {
     runs: [Run; SLOTS],
     packed: [u8; SLOTS],
     counts: Counts,
-    stride: usize,
+    used_rows: usize,
     packer: Packer,
 }
 
@@ -121,7 +123,7 @@ impl Default for Batches {
             runs: [Run::default(); SLOTS],
             packed: [0; SLOTS],
             counts: Counts::default(),
-            stride: 0,
+            used_rows: 0,
             packer: Packer::default(),
         }
     }
@@ -131,17 +133,18 @@ impl Batches {
     #[inline(always)]
     pub fn call(&mut self) -> Call<'_> {
         let [batches, runs, packed] = [self.counts.batches, self.counts.runs, self.counts.packed].map(usize::from);
-        let (list, rows) = (&mut self.list[..batches], &mut self.rows[..batches * self.stride]);
+        let (list, rows) = (&mut self.list[..batches], &mut self.rows[..self.used_rows]);
         Call { list, rows, runs: &self.runs[..runs], packed: &self.packed[..packed] }
     }
 
     /// Makes the batches of the next call, with their headers. Returns the fragments that are left.
     #[inline(always)]
     pub fn fill<'f>(&mut self, batching: Batching, mut fragments: &'f [Fragments]) -> &'f [Fragments] {
-        let Batching { stride, packs, per_sample, ordered, helpers } = batching;
-        let wanted = (CALL_ROWS / stride).max(4) as u8;
+        let Batching { rows: own_rows, shares_rows, packs, per_sample, ordered, helpers } = batching;
+        let stride = if shares_rows { 0 } else { own_rows };
+        let wanted = (CALL_ROWS / stride.max(1)).max(4) as u8;
         // A block of fragments adds at most a batch for each sample, and the packer one before and one after.
-        let most_rows = (usize::from(wanted) + GROUP_SAMPLES + 2) * stride;
+        let most_rows = (usize::from(wanted) + GROUP_SAMPLES + 1) * stride + own_rows;
         if self.rows.len() < most_rows {
             self.rows.resize(most_rows, Lanes::ZERO);
         }
@@ -209,7 +212,11 @@ impl Batches {
         if fragments.is_empty() {
             push_packed!(packer.flush());
         }
-        (self.counts, self.stride) = (counts, stride);
+        (self.counts, self.used_rows) = (counts, usize::from(counts.batches) * stride);
+        if shares_rows {
+            BatchHeader { running: ALL_LANES, covered: ALL_LANES, resume: 0 }.write(&mut rows[0].0);
+            self.used_rows = own_rows;
+        }
         fragments
     }
 }

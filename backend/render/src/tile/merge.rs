@@ -185,16 +185,22 @@ impl ColorOutput {
         self.rows[0][3]
     }
 
-    pub(super) fn merge(&self, cpu: Cpu, buffer: &mut Buffer, list: &[Batch], rows: &[Lanes]) {
-        let batches = Shaded { list, rows, output: self };
+    /// With `solid`, the rows of one batch stand for all.
+    pub(super) fn merge(&self, cpu: Cpu, buffer: &mut Buffer, list: &[Batch], rows: &[Lanes], solid: bool) {
+        let batches = Shaded { list, rows, step: if solid { 0 } else { self.stride }, output: self };
         // Without AVX2, one routine serves every format.
         macro_rules! with {
-            ($words:expr, $replaces:expr, |$simd:ident, $second:pat_param, $color:ident, $old:pat_param| $new:expr $(, else $other:expr)?) => {
+            ($words:expr, $replaces:expr, |$simd:ident, $second:pat_param, $color:pat_param, $old:pat_param| $new:expr $(, else $other:expr)?) => {
                 dispatch!(cpu, $simd => batches.write($simd, buffer, $words, $replaces, #[inline(always)] |$second, $color, $old| $new) $(, else $other)?)
             };
         }
         if let Some(blend) = self.alpha_blend {
             return with!(1, false, |simd, _, color, old| [blend.apply(color, old[0]); 4]);
+        }
+        if solid && self.replaces() {
+            let (info, mut pixel) = (self.format.info(), self.rows[0].map(|row| rows[row]));
+            encode_lanes(cpu, info, &mut pixel);
+            return with!(info.words(), true, |simd, _, _, _| each!(word in 4 => pixel[word].uints(simd)));
         }
         let any_format = |buffer: &mut Buffer| {
             let codec = Any(cpu, self.format.info());
@@ -272,6 +278,8 @@ impl ColorOutput {
 struct Shaded<'a> {
     list: &'a [Batch],
     rows: &'a [Lanes],
+    /// From the rows of one batch to those of the next.
+    step: usize,
     output: &'a ColorOutput,
 }
 
@@ -287,12 +295,13 @@ impl Shaded<'_> {
         replaces: bool,
         combine: impl Fn([&Lanes; 4], [&Lanes; 4], Words<S>) -> Words<S>,
     ) {
-        let (zero, Shaded { list, rows: mut rest, output }) = (u32x16::splat(simd, 0), self);
+        let (zero, Shaded { list, rows: mut rest, step, output }) = (u32x16::splat(simd, 0), self);
         let (stride, channels) = (output.stride, output.rows[0]);
         macro_rules! each_batch {
             (|$batch:ident, $put:ident| $body:block) => {
                 for $batch in list {
-                    let Some(rows) = rest.split_off(..stride) else { return };
+                    let (Some(rows), Some(next)) = (rest.get(..stride), rest.get(step..)) else { return };
+                    rest = next;
                     // SAFETY: `new` checked that they are below the stride.
                     let [color, second] = each!(source in 2 => each!(channel in 4 => unsafe {
                         rows.get_unchecked([&channels, &output.rows[1]][source][channel])

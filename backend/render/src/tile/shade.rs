@@ -36,7 +36,8 @@ impl Tile<'_> {
         };
         self.interpolator.prepare(stage);
         let batching = Batching {
-            stride: stage.rows.count(),
+            rows: stage.rows.count(),
+            shares_rows: setup.solid,
             packs: drawing.shading != Shading::BeforeTests,
             per_sample: setup.per_sample,
             // The visible fragments of an opaque draw do not overlap, so their order does not matter.
@@ -63,8 +64,9 @@ impl Tile<'_> {
         let (setup, Call { list, rows, .. }) = (drawing.setup, call);
         self.thread.stopwatch.lap(Some(drawing.item), Stage::Inputs);
         self.thread.progress.advance();
+        let count = if setup.solid { 1 } else { list.len() };
         // SAFETY: the caller bound the workspace, and the batches have the stage's rows.
-        unsafe { stage.code.program.run_batches(&mut self.thread.workspace, rows.as_mut_ptr().cast(), list.len()) };
+        unsafe { stage.code.program.run_batches(&mut self.thread.workspace, rows.as_mut_ptr().cast(), count) };
         self.thread.stopwatch.lap(Some(drawing.item), Stage::Shader);
         if let Some(tally) = &drawing.queued.tally {
             tally.add(
@@ -82,7 +84,7 @@ impl Tile<'_> {
             self.test_late(drawing, stage, list, rows);
         }
         for color in &setup.colors {
-            color.merge(self.cpu, self.buffers.color(color.attachment), list, rows);
+            color.merge(self.cpu, self.buffers.color(color.attachment), list, rows, setup.solid);
         }
         self.thread.stopwatch.lap(Some(drawing.item), Stage::Merge);
     }
