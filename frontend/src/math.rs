@@ -137,13 +137,16 @@ pub fn frexp(x: Term) -> [Term; 2] {
     [with_sign_of(is_zero.select(0u64, significand), x), is_zero.select(0u64, exponent.op(ISub, bias - 1))]
 }
 
-/// Two factors reach exponents that one float cannot hold.
+/// Three factors reach from the greatest float to zero. The strongest comes last, so that only its product is rounded.
 pub fn ldexp<'t>(x: Term<'t>, exponent: Term<'t>) -> Term<'t> {
     let (mantissa, bias) = float_format(x);
-    let exponent = exponent.convert(IToI, 32).op(IMax, (2 * (bias - 1)).wrapping_neg()).op(IMin, 2 * bias);
+    let limited = |exponent: Term<'t>| exponent.op(IMax, (bias - 1).wrapping_neg()).op(IMin, bias);
     let power = |exponent: Term<'t>| exponent.op(IAdd, bias).resize_unsigned(x.ty().bits) << mantissa;
-    let half = exponent.op(IShr, 1u64);
-    x * power(half) * power(exponent.op(ISub, half))
+    let exponent = exponent.convert(IToI, exponent.ty().bits.max(32));
+    let last = limited(exponent);
+    let rest = exponent.op(ISub, last);
+    let middle = limited(rest);
+    x * power(limited(rest.op(ISub, middle))) * power(middle) * power(last)
 }
 
 /// The fraction and the whole part.

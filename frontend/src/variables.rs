@@ -79,6 +79,10 @@ impl Translator<'_> {
         Ok(Object { ty: global.pointer, tree: Tree::Leaf(self.deref(variable)) })
     }
 
+    fn has_address(&self, global: &Global) -> bool {
+        matches!(self.types[global.pointer].handle, Some(Handle::Address(_, Some(_))))
+    }
+
     fn variable(&mut self, id: u32, class: StorageClass, pointee: Ty, global: &Global) -> Result<VariableId> {
         let variable =
             global.variable.get().map_or_else(|| self.instantiate(id, class, pointee, global.initializer), Ok)?;
@@ -126,7 +130,9 @@ impl Translator<'_> {
         let initializer = match initializer {
             Some(id) => {
                 require(matches!(mode, Mode::Private | Mode::Output | Mode::Shared), "this cannot be initialized")?;
-                self.constant(id)?;
+                if !matches!(self.item(id), Some(Item::Global(global)) if self.has_address(global)) {
+                    self.constant(id)?;
+                }
                 let tree = self.tree(id, ty)?;
                 Some(self.initializer(&tree)?)
             }

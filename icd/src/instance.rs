@@ -49,7 +49,8 @@ fn device_offers(device: &Device, name: &str) -> bool {
     let strict = device.extensions.contains(ash::khr::maintenance5::NAME);
     match core_version(name) {
         Some(version) => version <= device.api_version || !strict,
-        None if name.contains("DebugUtils") => !name.contains("Messe"),
+        // Messengers and their messages belong to the instance.
+        None if name.contains("DebugUtils") => !name.contains("DebugUtilsMess"),
         None => {
             !name.contains("PhysicalDevice")
                 && extensions::provider(name).is_some_and(|needed| device.extensions.contains(needed.name))

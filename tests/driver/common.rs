@@ -52,6 +52,12 @@ pub fn gpu_1_3<T: vk::ExtendsDeviceCreateInfo>(features: &T, device_extensions: 
     })
 }
 
+/// For extensions that are newer than the validation layer of some distributions.
+pub fn unvalidated<T: vk::ExtendsDeviceCreateInfo>(api_version: u32, features: &T, extension: &CStr) -> Gpu {
+    let features = Some(std::ptr::from_ref(features).cast());
+    gpu_with(Options { api_version, features, device_extensions: &[extension], ..Options::default() })
+}
+
 /// Starts the running test again in a process of its own, with these variables, and runs `body` there.
 pub fn in_own_process(variables: &[(&str, &str)], body: impl FnOnce()) {
     in_own_process_under(&["env"], variables, body);

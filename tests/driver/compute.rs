@@ -66,6 +66,22 @@ fn control_flow_diverges_and_joins_optimised_or_not() {
 }
 
 #[test]
+fn ldexp_reaches_zero_from_the_greatest_floats() {
+    let gpu = gpu_1_3(&vk::PhysicalDeviceVulkan12Features::default().shader_float16(true), &[]);
+    let declarations = "#extension GL_EXT_shader_explicit_arithmetic_types : require
+        layout(binding = 0) buffer B { double v[]; };";
+    for (bits, greatest) in [(16, 15), (32, 127), (64, 1023)] {
+        let exponents = [0, -1, -greatest, 2 - 2 * greatest, -3 * greatest, -4 * greatest, i32::MIN];
+        let x = 1.5 * 2f64.powi(greatest);
+        let inputs = Vec::from_iter((0..256).flat_map(|i| [x, exponents[i % 7].into()]));
+        let statement = format!("v[2 * i] = double(ldexp(float{bits}_t(v[2 * i]), int(v[2 * i + 1])));");
+        let results = run(&gpu, &inputs, declarations, &statement, &[]);
+        let expected = [x, x / 2.0, 1.5, 1.5 * 2f64.powi(2 - greatest), 0.0, 0.0, 0.0];
+        assert_eq!(Vec::from_iter(results.into_iter().step_by(2).take(7)), expected, "{bits} bits");
+    }
+}
+
+#[test]
 fn float_functions_are_as_precise_as_vulkan_asks() {
     type Function = fn(f64) -> f64;
     let functions: [(&str, Function); 26] = [

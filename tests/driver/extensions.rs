@@ -7,12 +7,6 @@ use cranepipe_harness::*;
 
 use crate::common::*;
 
-/// For extensions that are newer than the validation layer of some distributions.
-fn unvalidated<T: vk::ExtendsDeviceCreateInfo>(api_version: u32, features: &T, extension: &CStr) -> Gpu {
-    let features = Some(std::ptr::from_ref(features).cast());
-    gpu_with(Options { api_version, features, device_extensions: &[extension], ..Options::default() })
-}
-
 #[test]
 fn commands_set_blending_and_write_masks() {
     use vk::DynamicState as State;

@@ -28,3 +28,20 @@ fn exactly_the_entry_points_of_physical_devices_are_found_as_such() {
     assert_eq!(of_physical_devices.map(found), [true; 3]);
     assert_eq!([c"vkEnumeratePhysicalDevices", c"vkCmdDraw", c"vkGetPhysicalDeviceNothing"].map(found), [false; 3]);
 }
+
+#[test]
+fn a_device_offers_none_of_the_entry_points_of_messengers() {
+    let names = [ash::ext::debug_utils::NAME.as_ptr()];
+    unsafe {
+        let info = vk::InstanceCreateInfo::default().enabled_extension_names(&names);
+        let instance = without_loader().create_instance(&info, None).unwrap();
+        let queues = [vk::DeviceQueueCreateInfo::default().queue_priorities(&[1.0])];
+        let info = vk::DeviceCreateInfo::default().queue_create_infos(&queues);
+        let device = instance.create_device(instance.enumerate_physical_devices().unwrap()[0], &info, None).unwrap();
+        let found = [c"vkCmdEndDebugUtilsLabelEXT", c"vkSubmitDebugUtilsMessageEXT", c"vkCreateDebugUtilsMessengerEXT"]
+            .map(|name| instance.get_device_proc_addr(device.handle(), name.as_ptr()).is_some());
+        assert_eq!(found, [true, false, false]);
+        device.destroy_device(None);
+        instance.destroy_instance(None);
+    }
+}

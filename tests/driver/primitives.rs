@@ -112,6 +112,31 @@ fn a_point_smaller_than_a_pixel_can_miss_its_centre() {
 }
 
 #[test]
+fn a_point_whose_size_is_not_written_is_one_pixel() {
+    let features = vk::PhysicalDeviceMaintenance5FeaturesKHR::default().maintenance5(true);
+    let gpu = unvalidated(vk::API_VERSION_1_3, &features, ash::khr::maintenance5::NAME);
+    let sometimes = "if (gl_Position.x > 0) gl_PointSize = 3;";
+    for (in_vertex, in_geometry, size) in
+        [("", None, 1.0), (sometimes, None, 3.0), ("", Some(""), 1.0), ("", Some(sometimes), 3.0)]
+    {
+        let mut canvas = Canvas::new(&gpu);
+        let source = format!("layout(location = 0) in vec4 place; void main() {{ gl_Position = place; {in_vertex} }}");
+        (canvas.vertex, canvas.fragment) = (glsl("vert", &source), fragment_shader("", "result = vec4(0, 0, 1, 1);"));
+        let geometry = in_geometry.map(|statement| {
+            let layout = "layout(points) in; layout(points, max_vertices = 1) out;";
+            glsl(
+                "geom",
+                &format!("{layout} void main() {{ gl_Position = gl_in[0].gl_Position; {statement} EmitVertex(); }}"),
+            )
+        });
+        let stages = Vec::from_iter(geometry.iter().map(|code| (vk::ShaderStageFlags::GEOMETRY, &code[..])));
+        let state = Graphics { topology: Topology::POINT_LIST, other_stages: &stages, ..canvas.state() };
+        canvas.draw(&[(state, &[at(2.5, 3.5, 0.0, BLUE), at(12.5, 3.5, 0.0, BLUE)])]);
+        canvas.expect(|x, y| only((x, y) == (2.5, 3.5) || (x - 12.5).abs().max((y - 3.5).abs()) < size / 2.0, BLUE));
+    }
+}
+
+#[test]
 fn lines_have_their_width() {
     let gpu = gpu();
     let canvas = Canvas::new(&gpu);

@@ -39,6 +39,29 @@ fn a_pointer_is_chosen_among_buffers_moved_and_passed() {
 }
 
 #[test]
+fn a_private_pointer_starts_at_the_variable_that_initializes_it() {
+    let spirv = assemble(
+        "OpCapability Shader\nOpCapability VariablePointers\nOpMemoryModel Logical GLSL450
+        OpEntryPoint GLCompute %main \"main\" %buffer %shared %private\nOpExecutionMode %main LocalSize 1 1 1
+        OpDecorate %block Block\nOpMemberDecorate %block 0 Offset 0
+        %void = OpTypeVoid\n%fn = OpTypeFunction %void\n%int = OpTypeInt 32 0\n%block = OpTypeStruct %int
+        %zero = OpConstant %int 0\n%seven = OpConstant %int 7\n%to_block = OpTypePointer StorageBuffer %block
+        %to_word = OpTypePointer StorageBuffer %int\n%to_cell = OpTypePointer Workgroup %int
+        %to_pointer = OpTypePointer Private %to_cell\n%buffer = OpVariable %to_block StorageBuffer
+        %shared = OpVariable %to_cell Workgroup\n%private = OpVariable %to_pointer Private %shared
+        %main = OpFunction %void None %fn\n%start = OpLabel
+        %cell = OpLoad %to_cell %private\nOpStore %shared %seven\n%value = OpLoad %int %cell
+        %word = OpAccessChain %to_word %buffer %zero\nOpStore %word %value\nOpReturn\nOpFunctionEnd",
+    );
+    let device = Device::new();
+    let (buffer, shader) = (device.buffer(&[0u32]).unwrap(), Shader::new(&spirv).unwrap());
+    device
+        .dispatch(&device.compute_pipeline(&shader).unwrap(), [1; 3], &Bindings::new().bind((0, 0), &buffer))
+        .unwrap();
+    assert_eq!(buffer.read::<u32>().unwrap(), [7]);
+}
+
+#[test]
 fn blocks_of_workgroup_memory_alias() {
     let source = "#extension GL_EXT_shared_memory_block : require
         #extension GL_EXT_shader_explicit_arithmetic_types : require

@@ -59,10 +59,13 @@ pub fn run(shader: &mut Shader, context: &mut Context) -> bool {
             }
         },
     );
-    outputs.into_iter().for_each(|id| variables[id].mode = Mode::Private);
 
     let (mut start, mut end) = (Vec::new(), Vec::new());
     let b = &mut Builder::new(function, &mut start);
+    for id in outputs {
+        ports.preset(b, id, &variables[id]);
+        variables[id].mode = Mode::Private;
+    }
     for id in [count, strips] {
         let (deref, zero) = (b.inst(Op::Variable(id), Type::DEREF, &[]), b.u32(0));
         b.inst(Op::Store, Type::VOID, &[deref, zero]);

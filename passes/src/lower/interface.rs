@@ -6,7 +6,7 @@
 use cranelift_entity::EntitySet;
 use cranepipe_ir::{
     AluOp, Builder, Builtin, DataType, Interface, Interpolation, Mode, Number, Op, Port, Sampling, Shader, Stage, Type,
-    TypeId, Types, Value, Values,
+    TypeId, Types, Value, Values, Variable, VariableId,
 };
 
 use super::interpolation::{View, lower_reads};
@@ -33,6 +33,9 @@ pub fn run(shader: &mut Shader, context: &mut Context) -> bool {
     let mut written = rustc_hash::FxHashSet::default();
     for (id, view, holder) in used.iter().map(|id| (id, View::Declared, id)).chain(copies) {
         let variable = &variables[id];
+        if variable.mode == Mode::Output {
+            ports.preset(&mut Builder::new(function, &mut start), id, variable);
+        }
         let b = &mut Builder::new(function, if variable.mode == Mode::Input { &mut start } else { &mut end });
         let deref = b.inst(Op::Variable(holder), Type::DEREF, &[]);
         ports.walk(b, deref, variable.ty, &mut variable.interface.clone(), &mut |b, leaf| {
@@ -115,6 +118,17 @@ impl Ports<'_> {
             }
             _ => {}
         }
+    }
+
+    /// Gives an output the size of a point for which the shader writes none.
+    pub fn preset(&self, b: &mut Builder, id: VariableId, variable: &Variable) {
+        let deref = b.inst(Op::Variable(id), Type::DEREF, &[]);
+        self.walk(b, deref, variable.ty, &mut variable.interface.clone(), &mut |b, leaf| {
+            if leaf.interface.port == Port::Builtin(Builtin::PointSize, 0) && leaf.ty == Type::B32 {
+                let one = b.f32(1.0);
+                b.inst(Op::Store, Type::VOID, &[leaf.deref, one]);
+            }
+        });
     }
 
     fn fill(&self, b: &mut Builder, leaf: Leaf, view: View) {
