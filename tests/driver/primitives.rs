@@ -254,7 +254,7 @@ fn each_draw_sees_the_constants_and_offsets_of_its_time() {
 #[test]
 fn the_halves_of_a_rectangle_keep_their_own_varyings() {
     let gpu = gpu();
-    let canvas = Canvas::new(&gpu);
+    let canvas = Canvas::with(&gpu, vk::Format::R8G8B8A8_UNORM, None);
     let outline @ [left, top, right, bottom] = [1.5, 2.25, 13.5, 11.5];
     // Red and green follow the axes. Blue is raised at one corner, or differs across the diagonal, or is plain.
     let blues: [fn(usize, f32, f32) -> f32; 3] =
@@ -321,4 +321,18 @@ fn quads_along_a_diagonal_have_helpers() {
         let [left, right] = [left, left + 1.0].map(|other| f32::from(half(other) != half(x)));
         [right - left; 4]
     });
+}
+
+#[test]
+fn a_varying_has_the_same_bits_whatever_the_others_are() {
+    let gpu = gpu();
+    let canvas = Canvas::new(&gpu);
+    let [alone, beside_another] = [0.0, 1.0].map(|green| {
+        let mut vertices = rectangle([0.25, 0.5, 15.1, 14.7], 0.0, BLANK);
+        vertices.iter_mut().for_each(|[position, color]| color[0] = position[0] / 3.0);
+        vertices[0][1][1] = green;
+        canvas.draw(&[(canvas.state(), &vertices)]);
+        Vec::from_iter(gpu.download::<[u32; 4]>(&canvas.target, 0).iter().map(|pixel| pixel[0]))
+    });
+    assert!(alone == beside_another && alone[100] != 0);
 }

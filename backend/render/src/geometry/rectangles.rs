@@ -1,7 +1,9 @@
 //! Joins two triangles that make an upright rectangle, as sprites, glyphs and panels do. That spares the edge tests, and
 //! the quads along the diagonal are shaded once.
 //!
-//! The first triangle stands for both: it fills its bounds, and its varyings go on past its third side.
+//! The first triangle stands for both: it fills its bounds, and its varyings go on past its third side. That rounds
+//! them differently, and programs may compare what two pipelines make of one varying. So where a last bit can show, only
+//! constant varyings are joined.
 
 use cranepipe_ir::Interpolation;
 use cranepipe_texel::each;
@@ -30,12 +32,13 @@ fn from_right_angle(triangle: &Triangle) -> [usize; 3] {
     [[0, 1, 2], [1, 2, 0], [2, 0, 1], [0, 1, 2]][first]
 }
 
-/// Whether two [`halves`] of one depth each make a rectangle, over which every varying changes along one axis at most.
+/// Whether two [`halves`] of one depth each make a rectangle, over which every varying changes along one axis at most,
+/// or not at all if it must be `exact`.
 ///
 /// # Safety
 /// The triangles' vertices must have the groups.
 #[inline(always)]
-pub unsafe fn join<S: Simd>(simd: S, pair: &[Triangle; 2], vertices: &[Lanes], groups: &[Group]) -> bool {
+pub unsafe fn join<S: Simd>(simd: S, pair: &[Triangle; 2], vertices: &[Lanes], groups: &[Group], exact: bool) -> bool {
     let ([one, other], [own, opposite]) = (pair, each!(half in 2 => from_right_angle(&pair[half])));
     // Both go clockwise, so they pass along their diagonal in opposite directions, and lie on its two sides.
     let mut joins = (one.corners[own[1]] == other.corners[opposite[2]])
@@ -51,10 +54,11 @@ pub unsafe fn join<S: Simd>(simd: S, pair: &[Triangle; 2], vertices: &[Lanes], g
         };
         let ([a, b, c], [d, c_again, b_again]) =
             (each!(corner in 3 => words(one, own[corner])), each!(corner in 3 => words(other, opposite[corner])));
-        let along_one_axis = (a.simd_eq(b) & c.simd_eq(d)) | (a.simd_eq(c) & b.simd_eq(d));
+        let level = [a.simd_eq(b) & c.simd_eq(d), a.simd_eq(c) & b.simd_eq(d)];
+        let plain = if exact { level[0] & level[1] } else { level[0] | level[1] };
         joins &= match group.interpolation {
             Interpolation::Flat => words(one, 0).simd_eq(words(other, 0)),
-            _ => along_one_axis & b.simd_eq(b_again) & c.simd_eq(c_again),
+            _ => plain & b.simd_eq(b_again) & c.simd_eq(c_again),
         }
         .all_true();
     }

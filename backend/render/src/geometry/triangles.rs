@@ -254,7 +254,8 @@ impl Work<'_> {
         while let Some(first) = active_lanes(firsts).next() {
             let pair = each!(half in 2 => bytemuck::cast(each!(field in 4 => rows[field][(first + half) % LANES])));
             // SAFETY: the varyings of this piece's vertices are stored.
-            let joins = unsafe { rectangles::join(simd, &pair, &self.chunk.vertices, groups) };
+            let joins =
+                unsafe { rectangles::join(simd, &pair, &self.chunk.vertices, groups, self.setup.shows_last_bits) };
             if joins && layers.get(first) == layers.get(first + 1) {
                 rows[3][first][3] |= FILLS_BOUNDS;
                 seconds |= 2 << first;

@@ -78,6 +78,8 @@ pub struct Setup<'a> {
     pub needs_primitive_id: bool,
     /// The shader can tell which lanes of its quad are covered.
     pub sees_neighbours: bool,
+    /// The shader does more than write colours of 8 bits or fewer.
+    pub shows_last_bits: bool,
 }
 
 impl<'a> Setup<'a> {
@@ -120,6 +122,9 @@ impl<'a> Setup<'a> {
         };
         let line_mode = if shape == PrimitiveClass::Lines { state.line_mode } else { LineMode::Default };
         let sees_neighbours = fragment.is_some_and(|stage| stage.info.subgroups || stage.info.asks_for_helpers);
+        let shows_last_bits = drops_samples
+            || fragment.is_some_and(|stage| stage.info.side_effects || stage.rows.depth.is_some())
+            || colors.iter().any(ColorOutput::is_precise);
         let is_solid = |FragmentStage { rows, info, .. }: &FragmentStage| {
             (rows.groups.is_empty() && rows.builtins.is_empty() && rows.depth.or(rows.stencil_reference).is_none())
                 && !(info.side_effects || sees_neighbours)
@@ -153,6 +158,7 @@ impl<'a> Setup<'a> {
             colors,
             drops_samples,
             sees_neighbours,
+            shows_last_bits,
             solid: fragment.is_some_and(is_solid),
             needs_primitive_id: fragment
                 .is_some_and(|fragment| fragment.rows.builtins.iter().any(|input| input.0 == Builtin::PrimitiveId)),

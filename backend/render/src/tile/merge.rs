@@ -181,6 +181,11 @@ impl ColorOutput {
         self.format.info().is_integer()
     }
 
+    /// Whether it keeps more of a number than 8 bits of fraction.
+    pub fn is_precise(&self) -> bool {
+        self.is_integer() || self.format.info().channels[0].bits > 8
+    }
+
     pub fn alpha_row(&self) -> usize {
         self.rows[0][3]
     }
