@@ -17,13 +17,20 @@ use crate::analysis::layout::component_words;
 pub fn run(shader: &mut Shader, context: &mut Context) -> bool {
     let Shader { types, variables, functions, entry, stage, modes, .. } = shader;
     let function = &mut functions[*entry];
-    let mut used = EntitySet::new();
-    function.body.for_each_inst(&mut |value| {
-        if let Op::Variable(id) = function[value].op
-            && matches!(variables[id].mode, Mode::Input | Mode::Output)
-        {
+    let (mut used, mut names_point_size) = (EntitySet::new(), false);
+    function.body.for_each_inst(&mut |value| match function[value].op {
+        Op::Variable(id) if matches!(variables[id].mode, Mode::Input | Mode::Output) => {
             used.insert(id);
+            names_point_size |= is_point_size(variables[id].interface);
         }
+        Op::Member(index) => {
+            if let Op::Variable(id) = function[function[value].args[0]].op
+                && let DataType::Struct { members } = &types[variables[id].ty]
+            {
+                names_point_size |= is_point_size(members.get(index as usize).and_then(|member| member.interface));
+            }
+        }
+        _ => {}
     });
     let copies =
         if *stage == Stage::Fragment { lower_reads(function, types, variables, context.target) } else { Vec::new() };
@@ -33,7 +40,7 @@ pub fn run(shader: &mut Shader, context: &mut Context) -> bool {
     let mut written = rustc_hash::FxHashSet::default();
     for (id, view, holder) in used.iter().map(|id| (id, View::Declared, id)).chain(copies) {
         let variable = &variables[id];
-        if variable.mode == Mode::Output {
+        if variable.mode == Mode::Output && names_point_size {
             ports.preset(&mut Builder::new(function, &mut start), id, variable);
         }
         let b = &mut Builder::new(function, if variable.mode == Mode::Input { &mut start } else { &mut end });
@@ -52,6 +59,10 @@ pub fn run(shader: &mut Shader, context: &mut Context) -> bool {
     function.body.nodes.splice(0..0, start);
     function.body.nodes.extend(end);
     changed
+}
+
+fn is_point_size(interface: Option<Interface>) -> bool {
+    interface.is_some_and(|interface| interface.port == Port::Builtin(Builtin::PointSize, 0))
 }
 
 pub fn builtin(b: &mut Builder, builtin: Builtin, component: u8) -> Value {
@@ -124,7 +135,7 @@ impl Ports<'_> {
     pub fn preset(&self, b: &mut Builder, id: VariableId, variable: &Variable) {
         let deref = b.inst(Op::Variable(id), Type::DEREF, &[]);
         self.walk(b, deref, variable.ty, &mut variable.interface.clone(), &mut |b, leaf| {
-            if leaf.interface.port == Port::Builtin(Builtin::PointSize, 0) && leaf.ty == Type::B32 {
+            if is_point_size(Some(leaf.interface)) && leaf.ty == Type::B32 {
                 let one = b.f32(1.0);
                 b.inst(Op::Store, Type::VOID, &[leaf.deref, one]);
             }

@@ -179,17 +179,6 @@ impl Link<'_> {
     }
 }
 
-/// Whether it writes any other size than the default.
-fn sizes_points(shader: &Shader) -> bool {
-    const SIZE: Port = Port::Builtin(Builtin::PointSize, 0);
-    let (function, mut found) = (shader.main(), false);
-    function.body.for_each_inst(&mut |value| {
-        found |= matches!(function[value].op, Op::Output(SIZE) | Op::Write(Memory::Output(SIZE)))
-            && function.as_constant(function[value].args[0]) != Some(1f32.to_bits().into());
-    });
-    found
-}
-
 /// The rows of any stage before the rasterizer. Where an output has a row for each vertex, they name the first.
 #[derive(Debug, Default, borsh::BorshSerialize, borsh::BorshDeserialize)]
 pub struct VertexRows {
@@ -267,7 +256,7 @@ impl VertexRows {
             [rows.emitted, rows.emit_tag] = [Builtin::EmittedVertices, Builtin::EmitTag]
                 .map(|builtin| table.require(shader, Port::Builtin(builtin, 0), 0.0));
         }
-        rows.point_size = table.builtin_output(Builtin::PointSize, 0).filter(|_| sizes_points(shader));
+        rows.point_size = table.builtin_output(Builtin::PointSize, 0);
         rows.layer = table.builtin_output(Builtin::Layer, 0);
         rows.viewport = table.builtin_output(Builtin::ViewportIndex, 0);
         let distances =
