@@ -46,6 +46,13 @@ pub fn extent(extent: vk::Extent3D) -> [u32; 3] {
     [extent.width, extent.height, extent.depth]
 }
 
+unsafe fn may_be_viewed_as(info: &vk::ImageCreateInfo, format: texel::Format) -> bool {
+    let list = find::<vk::ImageFormatListCreateInfo>(info);
+    let list = list.map_or(&[][..], |list| array(list.view_format_count, list.p_view_formats));
+    info.flags.contains(vk::ImageCreateFlags::MUTABLE_FORMAT)
+        && (list.is_empty() || list.contains(&vk::Format::from_raw(format as i32)))
+}
+
 impl Image {
     pub fn new(shape: ImageShape) -> Result<Image> {
         Ok(Image {
@@ -65,13 +72,16 @@ impl Image {
             && info.usage.intersects(vk::ImageUsageFlags::STORAGE | vk::ImageUsageFlags::COLOR_ATTACHMENT);
         let (mut planes, mut end) = (Vec::new(), 0);
         for (format, [across, down]) in plane_formats(info.format)? {
-            let plane = Image::new(ImageShape {
+            let mut plane = Image::new(ImageShape {
                 format,
                 extent: [info.extent.width.div_ceil(across), info.extent.height.div_ceil(down), info.extent.depth],
                 levels: info.mip_levels,
                 layers: info.array_layers,
                 samples: info.samples.as_raw(),
             })?;
+            if format.twin().is_some_and(|twin| may_be_viewed_as(info, twin)) {
+                plane.layout = plane.layout.with_twin().ok_or(vk::Result::ERROR_OUT_OF_DEVICE_MEMORY)?;
+            }
             let offset = if info.flags.contains(vk::ImageCreateFlags::DISJOINT) { 0 } else { end };
             end += plane.layout.size();
             planes.push(Image { offset, external, blocks_are_writable, ..plane });

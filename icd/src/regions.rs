@@ -38,7 +38,7 @@ pub trait Copier {
     ) {
         let ([columns, rows, slices], [width, height]) = (source.blocks(), image.layout.shape().format.info().block);
         let size = [columns * u32::from(width), rows * u32::from(height), slices];
-        if let Some(transfer) = image.texels().decompress_region(layers.mip_level, origin(layers, offset), size) {
+        for transfer in image.texels().decompress_region(layers.mip_level, origin(layers, offset), size) {
             self.transfer(transfer);
         }
     }

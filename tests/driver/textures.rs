@@ -196,3 +196,61 @@ fn astc_blocks_blend_their_endpoints_and_ignore_their_spare_bits() {
     assert_ne!(texels[..16], [[255, 0, 255, 255]; 16], "the blocks should be legal");
     assert_eq!(astc_texels(&gpu, &filled), texels);
 }
+
+/// The first texel of one block, through a view.
+fn first_texel(gpu: &Gpu, format: vk::Format, view_format: vk::Format, block: &[u8]) -> [f32; 4] {
+    let image = gpu.texture(ImageDesc { view_format: Some(view_format), ..ImageDesc::texture(format, [4, 4]) }, block);
+    let (result, sampler) = (gpu.buffer(&[0f32; 4]), gpu.sampler(&Default::default()));
+    let sets = [gpu.set(&[Descriptor::Texture(&image, sampler), Descriptor::Storage(result)])];
+    let code = "#version 450
+        layout(binding = 0) uniform sampler2D tex;
+        layout(binding = 1) buffer Result { vec4 result; };
+        void main() { result = texelFetch(tex, ivec2(0), 0); }";
+    let pipeline = gpu.compute(&glsl("comp", code), &sets);
+    gpu.run(|c| {
+        c.bind(&pipeline, &sets);
+        c.dispatch([1; 3]);
+    });
+    gpu.read(result)[0]
+}
+
+/// An ASTC block of one colour.
+fn void_extent(color: [u16; 4]) -> [u8; 16] {
+    (u128::from(bytemuck::cast::<_, u64>(color)) << 64 | 0xffff_ffff_ffff_fdfc).to_le_bytes()
+}
+
+#[test]
+fn linear_astc_has_the_precision_of_half_floats() {
+    let (format, block) = (vk::Format::ASTC_4X4_UNORM_BLOCK, void_extent([3, 0x0123, 0x803f, 0xffff]));
+    let expected = [3.0 / 65536.0, 291.0 / 65536.0, 0.5 + 1.0 / 2048.0, 1.0];
+    assert_eq!(first_texel(&gpu(), format, format, &block), expected);
+}
+
+#[test]
+fn compressed_blocks_are_read_in_the_format_of_their_view() {
+    use vk::Format as F;
+    let gpu = gpu();
+    // The endpoints 192 and 64, or -64 and 64, and the index 2: a step of a seventh, or of a fifth.
+    let bc4 = [0xc0, 0x40, 2, 0, 0, 0, 0, 0];
+    let (bc5, bc4_reds) = ([bc4; 2].concat(), [(6.0 * 192.0 + 64.0) / 7.0 / 255.0, (4.0 * -64.0 + 64.0) / 5.0 / 127.0]);
+    // The base 126 and the modifier 14, times 2. Only the signed form clamps.
+    let eac = 0x7e20_e000_0000_0000u64.to_be_bytes();
+    let (eac_pair, eac_reds) = ([eac; 2].concat(), [(154.0 * 8.0 + 4.0) / 2047.0, 1.0]);
+    // One region, with ten bits for each endpoint. Red is 495, which is the half float 1 if it has no sign.
+    let bc6 = (3 | 495u128 << 5).to_le_bytes();
+    let cases: [([F; 2], &[u8], [f32; 2]); 7] = [
+        ([F::BC4_UNORM_BLOCK, F::BC4_SNORM_BLOCK], &bc4, bc4_reds),
+        ([F::BC5_UNORM_BLOCK, F::BC5_SNORM_BLOCK], &bc5, bc4_reds),
+        ([F::EAC_R11_UNORM_BLOCK, F::EAC_R11_SNORM_BLOCK], &eac, eac_reds),
+        ([F::EAC_R11G11_UNORM_BLOCK, F::EAC_R11G11_SNORM_BLOCK], &eac_pair, eac_reds),
+        ([F::BC6H_UFLOAT_BLOCK, F::BC6H_SFLOAT_BLOCK], &bc6, [1.0, 32800.0]),
+        ([F::ASTC_4X4_UNORM_BLOCK, F::ASTC_4X4_SRGB_BLOCK], &void_extent([0x8000; 4]), [0.5, 0.216]),
+        ([F::BC1_RGB_UNORM_BLOCK, F::BC1_RGB_SRGB_BLOCK], &[0, 0x80, 0, 0, 0, 0, 0, 0], [0.516, 0.229]),
+    ];
+    for (formats, block, reds) in cases {
+        for (format, view) in formats.into_iter().flat_map(|format| [(format, 0), (format, 1)]) {
+            let [red, ..] = first_texel(&gpu, format, formats[view], block);
+            assert!((red - reds[view]).abs() < 0.01, "{format:?} as {:?} gives {red}", formats[view]);
+        }
+    }
+}

@@ -210,6 +210,15 @@ impl FormatInfo {
 }
 
 impl Format {
+    /// The other format that can view these compressed blocks, if it decompresses them to other bits.
+    pub fn twin(self) -> Option<Format> {
+        use Compression::*;
+        let (scheme, _) = self.info().compression?;
+        // Vulkan numbers them in pairs, from an odd number.
+        let other = Format::from_raw(((self as u32 - 1) ^ 1) + 1);
+        other.filter(|_| matches!(scheme, Bc4 | Bc5 | Bc6hUnsigned | Bc6hSigned | Eac | EacPair | Astc))
+    }
+
     /// The format in which an aspect is stored. Depth and stencil have a plane each.
     pub const fn plane(self, aspect: Aspect) -> Format {
         match (self, aspect) {

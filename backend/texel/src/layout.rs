@@ -2,7 +2,7 @@
 //!
 //! An image is its planes, a plane its levels, a level its layers (or depth slices), a layer its samples, and a sample
 //! plain rows. The second plane holds stencil beside depth, or the decompressed copy that a compressed image is sampled
-//! from.
+//! from. A third holds the copy for its [`Format::twin`].
 
 use crate::{Aspect, Aspects, Format};
 
@@ -77,6 +77,7 @@ impl LevelLayout {
 pub struct Layout {
     shape: ImageShape,
     second_plane: usize,
+    twin_plane: Option<(Format, usize)>,
     size: usize,
 }
 
@@ -94,7 +95,24 @@ impl Layout {
         let end = |format, start| plane_level(&shape, format, start, shape.levels - 1).end();
         let second_plane = end(shape.format, 0);
         let size = second_plane_format(shape.format).map_or(second_plane, |format| end(format, second_plane));
-        (size <= MAX_IMAGE_BYTES).then_some(Layout { shape, second_plane, size })
+        (size <= MAX_IMAGE_BYTES).then_some(Layout { shape, second_plane, twin_plane: None, size })
+    }
+
+    /// With room for views in the format's twin, if it has one. `None` if that is past [`MAX_IMAGE_BYTES`].
+    pub fn with_twin(self) -> Option<Layout> {
+        let Some(twin) = self.shape.format.twin() else { return Some(self) };
+        let size = plane_level(&self.shape, second_plane_format(twin)?, self.size, self.shape.levels - 1).end();
+        (size <= MAX_IMAGE_BYTES).then_some(Layout { twin_plane: Some((twin, self.size)), size, ..self })
+    }
+
+    /// The formats that have a decompressed copy, and where each starts.
+    fn copies(&self) -> impl Iterator<Item = (Format, usize)> + use<> {
+        let own = self.shape.format.info().is_compressed().then_some((self.shape.format, self.second_plane));
+        own.into_iter().chain(self.twin_plane)
+    }
+
+    pub(crate) fn decompressed_formats(&self) -> impl Iterator<Item = Format> + use<> {
+        self.copies().map(|(format, _)| format)
     }
 
     pub fn shape(&self) -> &ImageShape {
@@ -143,11 +161,13 @@ impl Image {
         self.surface_at(self.layout.shape.format.plane(aspect), self.layout.level(aspect, level), level)
     }
 
-    /// The decompressed copy of a level, if the image is compressed.
-    pub(crate) fn decompressed(&self, level: u32) -> Option<Surface> {
-        let Layout { shape, second_plane, .. } = &self.layout;
-        let (_, format) = shape.format.info().compression?;
-        Some(self.surface_at(format, plane_level(shape, format, *second_plane, level.min(shape.levels - 1)), level))
+    /// The decompressed copy of a level that a compressed format sees, if the image has one.
+    pub(crate) fn decompressed(&self, viewed: Format, level: u32) -> Option<Surface> {
+        let (shape, (_, wanted)) = (self.layout.shape(), viewed.info().compression?);
+        let (copied, start) = self.layout.copies().find(|&(format, _)| format == viewed || viewed.twin().is_none())?;
+        let format = second_plane_format(copied)?;
+        self.surface_at(format, plane_level(shape, format, start, level.min(shape.levels - 1)), level)
+            .reinterpret(wanted)
     }
 
     fn surface_at(&self, format: Format, place: LevelLayout, level: u32) -> Surface {

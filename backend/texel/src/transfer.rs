@@ -47,22 +47,30 @@ impl Row {
 }
 
 impl Image {
-    /// Brings the copy that a compressed image is sampled from up to date. It must follow every write to such an image.
+    /// Brings the copies that a compressed image is sampled from up to date. It must follow every write to such an image.
     /// The layers of a 3D image are its depth slices.
-    pub fn decompress(&self, level: u32, first_layer: u32, layers: u32) -> Option<Transfer> {
+    pub fn decompress(&self, level: u32, first_layer: u32, layers: u32) -> impl Iterator<Item = Transfer> + use<> {
         self.decompress_region(level, [0, 0, first_layer], [u32::MAX, u32::MAX, layers])
     }
 
     /// [`Image::decompress`] for the part that [`Surface::region`] would give, which must start at a block.
-    pub fn decompress_region(&self, level: u32, origin: [u32; 3], extent: [u32; 3]) -> Option<Transfer> {
-        let texels = self.decompressed(level)?.region(origin, extent);
-        let destination = self.surface(Aspect::Color, level).region(origin, extent);
-        Some(Transfer { destination, work: Work::Decompress(texels) })
+    pub fn decompress_region(
+        &self,
+        level: u32,
+        origin: [u32; 3],
+        extent: [u32; 3],
+    ) -> impl Iterator<Item = Transfer> + use<> {
+        let image = *self;
+        self.layout.decompressed_formats().filter_map(move |format| {
+            let texels = image.decompressed(format, level)?.region(origin, extent);
+            let destination = Surface { format, ..image.surface(Aspect::Color, level).region(origin, extent) };
+            Some(Transfer { destination, work: Work::Decompress(texels) })
+        })
     }
 
     /// The surface that a blit reads: for a compressed image, its decompressed copy.
     pub fn blit_source(&self, aspect: Aspect, level: u32) -> Surface {
-        self.decompressed(level).unwrap_or_else(|| self.surface(aspect, level))
+        self.decompressed(self.layout.shape().format, level).unwrap_or_else(|| self.surface(aspect, level))
     }
 }
 

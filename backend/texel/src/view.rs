@@ -153,9 +153,9 @@ impl View {
         let format = desc.format.plane(desc.aspect);
         let level = |level: u32| {
             let level = desc.first_level.saturating_add(level);
-            let surface = match format.info().compression {
-                Some((_, decompressed)) => image.decompressed(level)?.reinterpret(decompressed)?,
-                None => image.surface(desc.aspect, level).reinterpret(format)?,
+            let surface = match format.info().is_compressed() {
+                true => image.decompressed(format, level)?,
+                false => image.surface(desc.aspect, level).reinterpret(format)?,
             };
             Some(if desc.kind == ViewKind::D3 { surface } else { surface.layers(desc.first_layer, desc.layers) })
         };

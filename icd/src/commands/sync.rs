@@ -18,7 +18,7 @@ impl CommandBuffer {
         if image.blocks_are_writable {
             let parts = image
                 .levels(range)
-                .filter_map(|level| image.texels().decompress(level, range.base_array_layer, image.layers(range)));
+                .flat_map(|level| image.texels().decompress(level, range.base_array_layer, image.layers(range)));
             parts.for_each(|transfer| self.recorder.transfer(transfer));
         }
     }

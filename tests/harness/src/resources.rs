@@ -24,13 +24,24 @@ pub struct ImageDesc {
     pub samples: u32,
     /// Transfers are always allowed.
     pub usage: vk::ImageUsageFlags,
+    /// With another format here, the image is mutable, and its view has that one.
+    pub view_format: Option<vk::Format>,
 }
 
 impl ImageDesc {
     /// A sampled 2D image.
     pub fn texture(format: vk::Format, [width, height]: [u32; 2]) -> ImageDesc {
         let (kind, usage) = (vk::ImageViewType::TYPE_2D, vk::ImageUsageFlags::SAMPLED);
-        ImageDesc { format, kind, extent: [width, height, 1], levels: 1, layers: 1, samples: 1, usage }
+        ImageDesc {
+            format,
+            kind,
+            extent: [width, height, 1],
+            levels: 1,
+            layers: 1,
+            samples: 1,
+            usage,
+            view_format: None,
+        }
     }
 
     /// A 2D image that can be rendered to and sampled.
@@ -53,7 +64,7 @@ impl ImageDesc {
         };
         let [width, height, depth] = self.extent;
         vk::ImageCreateInfo::default()
-            .flags(flags)
+            .flags(self.view_format.map_or(flags, |_| flags | Flags::MUTABLE_FORMAT))
             .image_type(image_type)
             .format(self.format)
             .extent(vk::Extent3D { width, height, depth })
@@ -67,7 +78,7 @@ impl ImageDesc {
         vk::ImageViewCreateInfo::default()
             .image(image)
             .view_type(self.kind)
-            .format(self.format)
+            .format(self.view_format.unwrap_or(self.format))
             .subresource_range(self.range())
     }
 

@@ -5,7 +5,7 @@ mod sequence;
 
 use self::sequence::{RANGES, Range};
 
-const ERROR_COLOR: [u8; 4] = [255, 0, 255, 255];
+const ERROR_COLOR: [u32; 4] = [0xffff, 0, 0xffff, 0xffff];
 const MAX_WEIGHTS: usize = 64;
 const MAX_ENDPOINT_VALUES: usize = 18;
 
@@ -13,21 +13,39 @@ fn field(bits: u128, start: u32, count: u32) -> u32 {
     (bits.unbounded_shr(start) & ((1 << count) - 1)) as u32
 }
 
-/// Writes a block's texels in rows without gaps. An illegal block has the error colour.
-pub fn decode(block: u128, size: [u32; 2], srgb: bool, out: &mut [[u8; 4]]) {
-    let to_byte = |value: u32| (if srgb { value >> 8 } else { (value * 255 + 0x8000) >> 16 }) as u8;
-    if field(block, 0, 9) == 0x1fc {
-        return out.fill(void_extent(block).map_or(ERROR_COLOR, |color| color.map(to_byte)));
+/// Writes a block's texels in rows without gaps: as bytes for sRGB, and otherwise as half floats.
+pub fn decode(block: u128, size: [u32; 2], srgb: bool, out: &mut [[u16; 4]]) {
+    match srgb {
+        true => interpolate(block, size, srgb, |value| (value >> 8) as u8, bytemuck::cast_slice_mut(out)),
+        false => interpolate(block, size, srgb, to_half, out),
     }
-    let Some(block) = Block::new(block, size) else { return out.fill(ERROR_COLOR) };
+}
+
+/// The bits of `value / 65536`, rounded towards zero. The largest value stands for 1.
+fn to_half(value: u32) -> u16 {
+    const REBIAS: u32 = (127 + 16 - 15) << 10;
+    match value {
+        0..4 => (value << 8) as u16,
+        0xffff => half::f16::ONE.to_bits(),
+        _ => (((value as f32).to_bits() >> 13) - REBIAS) as u16,
+    }
+}
+
+/// `narrow` takes channels of 16 bits. An illegal block has the error colour.
+fn interpolate<T: Copy>(block: u128, size: [u32; 2], srgb: bool, narrow: impl Fn(u32) -> T, out: &mut [[T; 4]]) {
+    let (out, error) = (&mut out[..(size[0] * size[1]) as usize], ERROR_COLOR.map(&narrow));
+    if field(block, 0, 9) == 0x1fc {
+        return out.fill(void_extent(block).map_or(error, |color| color.map(narrow)));
+    }
+    let Some(block) = Block::new(block, size) else { return out.fill(error) };
     let widen = |byte: u8| u32::from(byte) << 8 | if srgb { 0x80 } else { u32::from(byte) };
-    for (index, texel) in (0..size[0] * size[1]).zip(out) {
+    for (index, texel) in (0..).zip(out) {
         let place = [index % size[0], index / size[0]];
         let weights = block.weights_at(place);
-        *texel = block.endpoints[block.partition_at(place)].map_or(ERROR_COLOR, |[low, high]| {
+        *texel = block.endpoints[block.partition_at(place)].map_or(error, |[low, high]| {
             std::array::from_fn(|channel| {
                 let weight = weights[usize::from(block.second_plane == Some(channel))];
-                to_byte((widen(low[channel]) * (64 - weight) + widen(high[channel]) * weight + 32) >> 6)
+                narrow((widen(low[channel]) * (64 - weight) + widen(high[channel]) * weight + 32) >> 6)
             })
         });
     }

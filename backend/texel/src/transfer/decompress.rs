@@ -5,8 +5,8 @@ use bytemuck::cast_slice_mut;
 use super::{Row, astc, etc};
 use crate::{Compression, FormatInfo, Numeric, Surface};
 
-/// A decompressed block: up to 12x12 texels of four bytes, in rows without gaps.
-type Texels = [[u8; 4]; 144];
+/// A decompressed block: up to 12x12 texels of eight bytes, in rows without gaps.
+type Texels = [[u16; 4]; 144];
 
 /// # Safety
 /// The row must be in `blocks`, and `texels` must have the same extent.
@@ -20,14 +20,16 @@ pub unsafe fn row(blocks: &Surface, texels: &Surface, row: Row) {
         unsafe { row.of(blocks).add(column as usize * size).copy_to(block.as_mut_ptr(), size) };
         decode(info, &block, &mut decoded);
         let part = texels.region([column * width, row.y * height, row.slice], [width, height, 1]);
-        for (y, line) in (0..part.extent[1]).zip(decoded.as_flattened().chunks(width as usize * bytes)) {
+        for (y, line) in (0..part.extent[1]).zip(bytemuck::cast_slice::<_, u8>(&decoded).chunks(width as usize * bytes))
+        {
             // SAFETY: the part was cut to fit `texels`.
             unsafe { part.row(y, 0, row.sample).copy_from(line.as_ptr(), part.extent[0] as usize * bytes) };
         }
     }
 }
 
-fn decode(info: &FormatInfo, block: &[u8; 16], out: &mut Texels) {
+fn decode(info: &FormatInfo, block: &[u8; 16], texels: &mut Texels) {
+    let out: &mut [[u8; 4]] = cast_slice_mut(texels);
     let Some((scheme, _)) = info.compression else { return };
     let (signed, opaque) = (info.numeric == Numeric::Snorm, info.channels[3].bits == 0);
     let halves: [u64; 2] = bytemuck::cast::<_, [[u8; 8]; 2]>(*block).map(u64::from_be_bytes);
@@ -59,11 +61,11 @@ fn decode(info: &FormatInfo, block: &[u8; 16], out: &mut Texels) {
             store(out, std::array::from_fn(|texel| [red[texel], green[texel]]));
         }
         Compression::Astc => {
-            astc::decode(u128::from_le_bytes(*block), info.block.map(u32::from), info.is_srgb(), out);
+            astc::decode(u128::from_le_bytes(*block), info.block.map(u32::from), info.is_srgb(), texels);
         }
     }
 }
 
-fn store<T: bytemuck::Pod>(out: &mut Texels, texels: [T; 16]) {
+fn store<T: bytemuck::Pod>(out: &mut [[u8; 4]], texels: [T; 16]) {
     cast_slice_mut(out)[..size_of_val(&texels)].copy_from_slice(bytemuck::bytes_of(&texels));
 }

@@ -5,8 +5,10 @@ use crate::images::{TestImage, call};
 
 fn decompress(image: &TestImage) {
     for level in 0..image.image.layout.shape().levels {
-        // SAFETY: the image is alive.
-        unsafe { image.image.decompress(level, 0, u32::MAX).unwrap().run(Cpu::BASELINE, 0..usize::MAX) };
+        for transfer in image.image.decompress(level, 0, u32::MAX) {
+            // SAFETY: the image is alive.
+            unsafe { transfer.run(Cpu::BASELINE, 0..usize::MAX) };
+        }
     }
 }
 
