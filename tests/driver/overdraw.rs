@@ -20,6 +20,24 @@ struct Pixel {
     unsure: bool,
 }
 
+#[derive(Clone, Copy)]
+enum Shader {
+    Plain,
+    /// Leaves out every third diagonal.
+    Discards,
+    /// Puts every other column farther back.
+    WritesDepth,
+}
+
+const SHADERS: [(Shader, &str); 3] = [
+    (Shader::Plain, "result = color;"),
+    (Shader::Discards, "if (int(gl_FragCoord.x + gl_FragCoord.y) % 3 == 1) discard; result = color;"),
+    (Shader::WritesDepth, "gl_FragDepth = gl_FragCoord.z + 0.05 * (int(gl_FragCoord.x) % 2); result = color;"),
+];
+
+/// The depth test, whether it writes, whether colours blend, and the shader.
+type State = (Option<Op>, bool, bool, Shader);
+
 /// Twice the area of the triangle from an edge to a point.
 fn edge([a, b]: [[f64; 3]; 2], [x, y]: [f64; 2]) -> f64 {
     (b[0] - a[0]) * (y - a[1]) - (b[1] - a[1]) * (x - a[0])
@@ -47,13 +65,18 @@ fn depth_at(corners: Corners, point: [f64; 2]) -> Option<f64> {
     (area > 0.0).then_some(depth / area)
 }
 
-fn paint(pixels: &mut [Pixel], corners: Corners, color: Color, (compare, write, blend): (Option<Op>, bool, bool)) {
+fn paint(pixels: &mut [Pixel], corners: Corners, color: Color, (compare, write, blend, shader): State) {
     let span = |axis: usize| {
         let places = corners.map(|corner| (corner[axis] as usize).min(SIDE - 1));
         places[0].min(places[1]).min(places[2])..=places[0].max(places[1]).max(places[2])
     };
     for (x, y) in span(1).flat_map(|y| span(0).map(move |x| (x, y))) {
         let Some(depth) = depth_at(corners, [x as f64 + 0.5, y as f64 + 0.5]) else { continue };
+        let depth = match shader {
+            Shader::Discards if (x + y) % 3 == 0 => continue,
+            Shader::WritesDepth => depth + 0.05 * (x % 2) as f64,
+            _ => depth,
+        };
         let pixel = &mut pixels[y * SIDE + x];
         pixel.unsure |= compare.is_some_and(|op| op != Op::ALWAYS) && (depth - pixel.depth).abs() < 5e-5;
         let passes = match compare {
@@ -72,7 +95,8 @@ fn paint(pixels: &mut [Pixel], corners: Corners, color: Color, (compare, write, 
 #[test]
 fn every_pixel_is_as_if_triangles_were_drawn_in_order() {
     let (gpu, mut rng) = (gpu(), Rng::with_seed(1));
-    for format in [vk::Format::D16_UNORM, vk::Format::D32_SFLOAT].repeat(3) {
+    let shaders = SHADERS.map(|(shader, body)| (shader, fragment_shader("", body)));
+    for format in [vk::Format::D16_UNORM, vk::Format::D32_SFLOAT].repeat(6) {
         let [target, depth] = [RGBA8, format].map(|format| gpu.image(ImageDesc::attachment(format, [SIDE as u32; 2])));
         let pass =
             gpu.pass(&PassDesc { colors: &[target], depth: Some(depth), clear: Some(BLANK), ..PassDesc::default() });
@@ -80,8 +104,9 @@ fn every_pixel_is_as_if_triangles_were_drawn_in_order() {
         let mut pixels = vec![Pixel { color: [0.0; 3], depth: 1.0, unsure: false }; SIDE * SIDE];
         let draws = Vec::from_iter((0..8).map(|number| {
             let compares = [Some(Op::LESS), Some(Op::GREATER_OR_EQUAL), Some(Op::ALWAYS), None];
-            let state @ (compare, write, blend) =
-                (compares[rng.usize(..if number < 5 { 4 } else { 2 })], rng.u8(..4) > 0, rng.bool());
+            let (shader, fragment) = &shaders[rng.usize(..4) % 3];
+            let state @ (compare, write, blend, _) =
+                (compares[rng.usize(..if number < 5 { 4 } else { 2 })], rng.u8(..4) > 0, rng.bool(), *shader);
             let (reach, count) = [(3, 2000), (12, 300), (60, 80), (400, 8)][rng.usize(..4)];
             let vertices = Vec::from_iter((0..count).flat_map(|_| {
                 let (corners, color) = (random_triangle(&mut rng, reach), [rng.f32(), rng.f32(), rng.f32(), 0.6]);
@@ -94,7 +119,7 @@ fn every_pixel_is_as_if_triangles_were_drawn_in_order() {
                 .depth_test_enable(compare.is_some())
                 .depth_write_enable(write)
                 .depth_compare_op(compare.unwrap_or(Op::NEVER));
-            (Graphics { depth_stencil, blend: ALPHA_BLEND.blend_enable(blend), ..canvas.state() }, vertices)
+            (Graphics { fragment, depth_stencil, blend: ALPHA_BLEND.blend_enable(blend), ..canvas.state() }, vertices)
         }));
         canvas.draw(&Vec::from_iter(draws.iter().map(|(state, vertices)| (*state, &vertices[..]))));
         assert!(pixels.iter().filter(|pixel| pixel.unsure).count() < pixels.len() / 20);

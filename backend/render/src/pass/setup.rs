@@ -170,7 +170,11 @@ impl<'a> Setup<'a> {
     }
 
     pub fn has_tests(&self) -> bool {
-        self.depth_test.is_some() || self.depth_bounds || self.stencil_test
+        self.depth_test.is_some() || self.tests_more_than_depth()
+    }
+
+    pub fn tests_more_than_depth(&self) -> bool {
+        self.depth_bounds || self.stencil_test
     }
 
     /// `counted` says that a query counts the samples that pass.

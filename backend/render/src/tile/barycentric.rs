@@ -210,6 +210,13 @@ impl<S: Simd> Four<S> {
         [first, second - first, third - first]
     }
 
+    /// From the first corner to the same place in each lane's pixel, in subpixels.
+    #[inline(always)]
+    pub fn samples(&self, batch: &Batch, offset: [i32; 2]) -> [f32x16<S>; 2] {
+        let pixels = batch.pixels(self.records[0].simd, self.origin);
+        each!(axis in 2 => (pixels[axis] * SUBPIXELS + offset[axis] - self.corner(0, axis)).to_float())
+    }
+
     /// A coordinate of a corner, in subpixels.
     #[inline(always)]
     fn corner(&self, corner: usize, axis: usize) -> i32x16<S> {
@@ -220,8 +227,7 @@ impl<S: Simd> Four<S> {
 impl<S: Simd> Triangles<S> for Four<S> {
     #[inline(always)]
     fn centres(&self, batch: &Batch) -> [f32x16<S>; 2] {
-        let pixels = batch.pixels(self.records[0].simd, self.origin);
-        each!(axis in 2 => (pixels[axis] * SUBPIXELS - self.corner(0, axis)).to_float())
+        self.samples(batch, [0; 2])
     }
 
     #[inline(always)]

@@ -212,6 +212,10 @@ impl Buffers {
 
     /// Writes back what must last. With `last`, the pass ends, and resolves are made.
     pub fn end(&mut self, last: bool) {
+        // A tile with little to shade has not fetched them yet, and stores alone would wait for a few lines at a time.
+        while !self.unfetched.is_empty() {
+            self.prefetch_destinations(4 * BLOCKS);
+        }
         for index in 0..ATTACHMENTS {
             let Some(Attachment { surface, store, resolve, .. }) = self.buffers[index].attachment else { continue };
             let resolve = resolve.filter(|_| last);

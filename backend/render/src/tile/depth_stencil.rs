@@ -3,10 +3,12 @@
 use cranepipe_texel::simd::*;
 use cranepipe_texel::{Cpu, dispatch, each};
 
+use super::barycentric::{Four, Triangles};
+use super::batches::Batch;
 use super::buffers::{Buffers, Plane};
 use super::edges::sample_offsets;
 use super::horizon::{Horizon, direction};
-use super::{Coverage, Drawing, Fragments, LANE_X, LANE_Y, block_origin, sample_lanes};
+use super::{Coverage, Drawing, Fragments, LANE_X, LANE_Y, block_origin, quads, sample_lanes};
 use crate::geometry::{SUBPIXELS, Triangle};
 use crate::pass::samples::SampleOffsets;
 use crate::pass::setup::{Setup, Shading};
@@ -20,7 +22,7 @@ pub fn depth_at<S: Simd>([depth, x_slope, y_slope]: [f32x16<S>; 3], [x, y]: [f32
 
 /// A triangle's depths at one sample of a block of the tile at `origin`.
 #[inline(always)]
-pub fn block_depths<S: Simd>(simd: S, triangle: &Triangle, origin: [i32; 2], block: u8, offset: [i32; 2]) -> f32x16<S> {
+fn block_depths<S: Simd>(simd: S, triangle: &Triangle, origin: [i32; 2], block: u8, offset: [i32; 2]) -> f32x16<S> {
     let (first, [x_slope, y_slope]) = (block_origin(block, origin), triangle.depth_slopes);
     depth_at(
         each!(word in 3 => f32x16::splat(simd, [triangle.depth, x_slope, y_slope][word])),
@@ -29,6 +31,25 @@ pub fn block_depths<S: Simd>(simd: S, triangle: &Triangle, origin: [i32; 2], blo
             (lanes + (first[axis] * SUBPIXELS - triangle.corners[0][axis])).to_float()
         }),
     )
+}
+
+/// The depths of a batch's triangles at one sample.
+#[inline(always)]
+pub fn batch_depths<S: Simd>(
+    simd: S,
+    drawing: &Drawing,
+    origin: [i32; 2],
+    batch: &Batch,
+    offset: [i32; 2],
+) -> f32x16<S> {
+    if batch.whole {
+        return block_depths(simd, drawing.triangle(batch.triangles[0]), origin, batch.block(), offset);
+    }
+    let triangles = each!(quad in 4 => drawing.triangle(batch.triangles[quad]));
+    // SAFETY: it is promised no group.
+    let triangles = unsafe { Four::new(simd, drawing.chunk, triangles, origin, false) };
+    let [depth, x_slope, y_slope, _] = triangles.depth_and_area();
+    depth_at([depth, x_slope, y_slope], triangles.samples(batch, offset))
 }
 
 /// Turns depths into what the attachment stores.
@@ -82,7 +103,7 @@ impl<'a> Tests<'a> {
             mask: setup.depth_format.map_or(0, |format| format.mask),
             compare: setup.depth_test.unwrap_or(CompareOp::Always),
             write_depth: setup.depth_write,
-            more: setup.stencil_test || setup.depth_bounds,
+            more: setup.tests_more_than_depth(),
             depth,
             stencil,
         })
@@ -162,13 +183,28 @@ impl<'a> Tests<'a> {
         if self.more {
             return self.run_all(depth, at, references);
         }
-        let stored = &mut self.depth[at.sample][usize::from(at.block)];
-        let old = stored.ints(simd);
-        let passing = self.compare.test(depth, old & self.mask as i32) & mask32x16::from_bitmask(simd, at.lanes.into());
+        let old = self.depth[at.sample][usize::from(at.block)].ints(simd);
+        let passing = self.passing(depth, old, at.lanes);
         if self.write_depth {
-            stored.store(passing.select(depth, old));
+            self.depth[at.sample][usize::from(at.block)].store(passing.select(depth, old));
         }
         sign_bits(passing.to_vector())
+    }
+
+    /// The depth test alone, for a batch of quads from any blocks.
+    #[inline(always)]
+    pub fn run_packed<S: Simd>(&mut self, depth: f32x16<S>, batch: &Batch, sample: usize, lanes: u32) -> u32 {
+        let (depth, old) = (self.scale.stored(depth), quads::load(depth.simd, &mut self.depth[sample], batch));
+        let passing = sign_bits(self.passing(depth, old.bitcast(), lanes).to_vector());
+        if self.write_depth {
+            quads::store(&mut self.depth[sample], batch, passing, depth.bitcast::<u32x16<S>>());
+        }
+        passing
+    }
+
+    #[inline(always)]
+    fn passing<S: Simd>(&self, depth: i32x16<S>, old: i32x16<S>, lanes: u32) -> mask32x16<S> {
+        self.compare.test(depth, old & self.mask as i32) & mask32x16::from_bitmask(depth.simd, lanes.into())
     }
 
     #[inline(always)]

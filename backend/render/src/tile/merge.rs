@@ -2,12 +2,11 @@
 
 use cranepipe_texel::simd::*;
 use cranepipe_texel::{Cpu, Format, FormatInfo, Numeric, decode, decode_lanes, dispatch, each, encode, encode_lanes};
-use fearless_simd::u32x4;
 
 use super::batches::Batch;
 use super::blend::{AlphaBlend, Equation, Operands, REPLACE, logic, source_channel};
-use super::buffers::{Buffer, Plane};
-use super::rows::load_quads;
+use super::buffers::Buffer;
+use super::quads::{load, store};
 use super::{BLOCKS, Coverage, EVERY_SAMPLE, sample_lanes};
 use crate::pipeline::rows::{FragmentRows, Rows};
 use crate::state::{Blend, GraphicsState, LogicOp};
@@ -97,41 +96,6 @@ fn blending_range(info: &FormatInfo) -> Option<[f32; 2]> {
         Numeric::Snorm => Some([-1.0, 1.0]),
         _ => None,
     }
-}
-
-#[inline(always)]
-fn quads(plane: &mut Plane) -> &mut [[u32; 4]; 4 * BLOCKS] {
-    bytemuck::cast_mut(plane)
-}
-
-#[inline(always)]
-fn load<S: Simd>(simd: S, plane: &mut Plane, batch: &Batch) -> u32x16<S> {
-    if batch.whole {
-        return plane[usize::from(batch.block())].uints(simd);
-    }
-    let quads = quads(plane);
-    // SAFETY: they are elements of the plane.
-    unsafe { load_quads(simd, each!(quad in 4 => &raw const quads[usize::from(batch.quads[quad]) % (4 * BLOCKS)])) }
-}
-
-#[inline(always)]
-fn store<S: Simd>(plane: &mut Plane, batch: &Batch, lanes: u32, words: u32x16<S>) {
-    let simd = words.simd;
-    if batch.whole {
-        let block = &mut plane[usize::from(batch.block())];
-        return block.store(if lanes == 0xffff {
-            words
-        } else {
-            mask32x16::from_bitmask(simd, lanes.into()).select(words, block.uints(simd))
-        });
-    }
-    // One after another, since two triangles may share a quad.
-    let (new, masks) = (Lanes::of(words), Lanes::of(mask32x16::from_bitmask(simd, lanes.into()).to_vector()));
-    let _ = each!(quad in 4 => {
-        let stored = &mut quads(plane)[usize::from(batch.quads[quad]) % (4 * BLOCKS)];
-        let [new, mask, old] = each!(kind in 3 => u32x4::load_array_ref(simd, [&new.0.as_chunks().0[quad], &masks.0.as_chunks().0[quad], &*stored][kind]));
-        *stored = (old ^ ((old ^ new) & mask)).to_array();
-    });
 }
 
 impl ColorOutput {

@@ -15,6 +15,7 @@ mod horizon;
 mod interpolate;
 mod merge;
 mod pack;
+mod quads;
 mod raster;
 mod rows;
 mod shade;

@@ -5,7 +5,7 @@ use cranepipe_texel::dispatch;
 use cranepipe_texel::simd::*;
 
 use super::batches::{Batch, Batching, Call};
-use super::depth_stencil::{Samples, Tests, block_depths};
+use super::depth_stencil::{Samples, Tests, batch_depths};
 use super::{Coverage, Drawing, EVERY_SAMPLE, Fragments, Tile, covered_lanes, sample_lanes};
 use crate::pass::setup::Shading;
 use crate::pipeline::FragmentStage;
@@ -13,6 +13,12 @@ use crate::pipeline::rows::Rows;
 use crate::profile::Stage;
 use crate::query::Counter;
 use crate::state::LineMode;
+
+/// A packed batch costs more to test than a block, which only pays if most blocks are cut by edges.
+fn are_of_small_triangles(fragments: &[Fragments]) -> bool {
+    const MOST_BLOCKS: usize = 8;
+    fragments.len() < MOST_BLOCKS * fragments.windows(2).filter(|pair| pair[0].triangle != pair[1].triangle).count()
+}
 
 impl Tile<'_> {
     /// # Safety
@@ -38,7 +44,8 @@ impl Tile<'_> {
         let batching = Batching {
             rows: stage.rows.count(),
             shares_rows: setup.solid,
-            packs: drawing.shading != Shading::BeforeTests,
+            packs: drawing.shading != Shading::BeforeTests
+                || (!setup.tests_more_than_depth() && are_of_small_triangles(fragments)),
             per_sample: setup.per_sample,
             // The visible fragments of an opaque draw do not overlap, so their order does not matter.
             ordered: !(setup.opaque && drawing.shading == Shading::Deferred),
@@ -111,21 +118,26 @@ impl Tile<'_> {
         })
     }
 
-    /// The batches are whole blocks.
+    /// The batches are whole blocks, unless only depths are tested.
     fn test_late(&mut self, drawing: &Drawing, stage: &FragmentStage, list: &mut [Batch], rows: &[Lanes]) {
         let samples = drawing.setup.samples;
         if let Some(mut tests) = Tests::new(self.cpu, drawing, self.buffers) {
             dispatch!(self.cpu, simd => {
                 for (batch, rows) in list.iter_mut().zip(rows.chunks_exact(stage.rows.count())) {
-                    let (triangle, block) = (drawing.triangle(batch.triangles[0]), batch.block());
                     let covered = std::mem::take(&mut batch.coverage);
                     for (sample, &offset) in drawing.samples.offsets[..samples].iter().enumerate() {
                         let depth = match stage.rows.depth {
                             Some(row) => rows[row].floats(simd),
-                            None => block_depths(simd, triangle, self.origin, block, offset),
+                            None => batch_depths(simd, drawing, self.origin, batch, offset),
                         };
-                        let at = Samples { sample, block, lanes: sample_lanes(covered, sample), back: triangle.faces_back() };
-                        let passed = tests.run(depth, at, stage.rows.stencil_reference.map(|row| &rows[row]));
+                        let lanes = sample_lanes(covered, sample);
+                        let passed = if batch.whole {
+                            let back = drawing.triangle(batch.triangles[0]).faces_back();
+                            let at = Samples { sample, block: batch.block(), lanes, back };
+                            tests.run(depth, at, stage.rows.stencil_reference.map(|row| &rows[row]))
+                        } else {
+                            tests.run_packed(depth, batch, sample, lanes)
+                        };
                         batch.coverage |= Coverage::from(passed) << (16 * sample);
                     }
                 }
