@@ -32,6 +32,9 @@ struct Arguments {
     /// How long each driver repeats each scene. The best frame counts.
     #[arg(long, default_value_t = 0.4)]
     seconds: f64,
+    /// How often the drivers take turns on each scene, so that a slow spell of the machine does not fall on one alone.
+    #[arg(long, default_value_t = 1)]
+    rounds: u32,
     /// Counts the CPU time of all threads instead of the time on the clock, which a busy machine disturbs more.
     #[arg(long)]
     cpu_time: bool,
@@ -106,6 +109,15 @@ fn main() -> ExitCode {
                 }));
             }
             row.outcomes.push((*driver, outcome));
+        }
+        for _ in 1..arguments.rounds {
+            for ((_, manifest), (_, outcome)) in drivers.iter().zip(&mut row.outcomes) {
+                let Ok(best) = outcome else { continue };
+                match measure::request(manifest, &[], scene, size, arguments.seconds, &arguments) {
+                    Ok(again) => best.milliseconds = best.milliseconds.min(again.milliseconds),
+                    missing => *outcome = missing,
+                }
+            }
         }
         report.add(&row);
     }

@@ -50,6 +50,7 @@ const fn steady(
 #[rustfmt::skip]
 pub const SCENES: &[Scene] = &[
     steady("fill", shading::fill, "32 opaque panels with colour gradients, without depth"),
+    steady("flat", shading::flat, "a clear, and 32 upright panels of one colour each"),
     steady("sprites", shading::sprites, "3,000 textured, rotated and blended sprites"),
     steady("interface", shading::interface, "200 clipped windows with 20,000 blended glyphs"),
     steady("lighting", shading::lighting, "physically based shading of tori under eight lights"),
@@ -77,6 +78,8 @@ pub const SCENES: &[Scene] = &[
     steady("culled-whole", geometry::culled_whole, "the same, with a side effect that keeps the shader in one piece"),
     steady("overdraw", geometry::overdraw, "1,500 large lit and textured tori in random order"),
     steady("foliage", geometry::foliage, "300 textured tori that discard half their fragments"),
+    steady("displaced", geometry::displaced, "300 tori whose shader writes their depth"),
+    steady("lists", geometry::lists, "100 tori that link their fragments into a list for each pixel, with atomics"),
     steady("stencil", geometry::stencil, "300 tori that count their layers in the stencil, and are drawn where those are odd"),
     // At the large size, the two peers differ from each other in 0.8% of the pixels.
     Scene { tolerance: 1.0, ..steady("skinning", geometry::skinning, "400,000 triangles whose vertices each blend four of 64 matrices") },

@@ -62,6 +62,41 @@ pub fn foliage<'a>(stage: &'a Stage) -> Option<Work<'a>> {
     draw_mesh(stage, mesh, &Graphics { sets: &sets, ..Mesh::state(&vertex, &fragment) })
 }
 
+pub fn displaced<'a>(stage: &'a Stage) -> Option<Work<'a>> {
+    let mesh = Mesh::tori(stage.gpu, [12, 6], &Instance::scattered(stage.count(300), FIELD, 0.9));
+    draw_mesh(stage, mesh, &Mesh::state(&shader!(mesh.vert), &shader!(surface + displaced.frag)))
+}
+
+/// The first pass of order-independent transparency, and a second that shows the mean of each list.
+pub fn lists<'a>(stage: &'a Stage) -> Option<Work<'a>> {
+    let (gpu, (color, pass)) = (stage.gpu, stage.target(RGBA8, false));
+    let mesh = Mesh::tori(gpu, [12, 6], &Instance::scattered(stage.count(100).min(100), FIELD, 0.6));
+    let usage = vk::ImageUsageFlags::STORAGE;
+    let heads = gpu.image(ImageDesc { usage, ..ImageDesc::texture(vk::Format::R32_UINT, stage.size) });
+    let nodes = gpu.buffer(&vec![[0u32; 2]; (3 * stage.size[0] * stage.size[1] / 2) as usize]);
+    let sets = [gpu.set(&[Descriptor::StorageImage(&heads), Descriptor::Storage(nodes)])];
+    let (vertex, fragment) = (shader!(mesh.vert), shader!(surface + link.frag));
+    let link = gpu.graphics(&pass, &Graphics { sets: &sets, ..Mesh::state(&vertex, &fragment) });
+    let (walk, camera) = (stage.screen_pipeline(&pass, &shader!(walk.frag), &sets), stage.camera(EYE));
+    stage.work(color, move |commands| {
+        let (layout, zero) = (vk::ImageLayout::GENERAL, vk::ClearColorValue::default());
+        // SAFETY: the image is in that layout, and the buffer has that word.
+        unsafe {
+            commands.device.cmd_clear_color_image(commands.raw, heads.raw, layout, &zero, &[heads.desc.range()]);
+            commands.device.cmd_fill_buffer(commands.raw, nodes.raw, 0, 4, 0);
+        }
+        commands.render(&pass, || {
+            commands.bind(&link, &sets);
+            commands.push(&link, &camera);
+            mesh.draw(commands);
+        });
+        commands.render(&pass, || {
+            commands.bind(&walk, &sets);
+            commands.draw(3, 1);
+        });
+    })
+}
+
 pub fn stencil<'a>(stage: &'a Stage) -> Option<Work<'a>> {
     let (color, depth) = (stage.attachment(RGBA8), Some(stage.attachment(vk::Format::D32_SFLOAT_S8_UINT)));
     let pass = stage.gpu.pass(&PassDesc { colors: &[color], resolves: &[], depth, clear: BACKGROUND, transient: true });

@@ -76,6 +76,15 @@ pub fn fill<'a>(stage: &'a Stage) -> Option<Work<'a>> {
     quads(stage, &panels, None, vec![rectangle(Vec2::ZERO, pixels(stage))])
 }
 
+pub fn flat<'a>(stage: &'a Stage) -> Option<Work<'a>> {
+    let mut rng = fastrand::Rng::with_seed(1);
+    let panels = Vec::from_iter((0..stage.count(32).min(32)).map(|_| {
+        let (centre, color) = (vec2(rng.f32(), rng.f32()) * 2.0 - 1.0, [rng.u8(..), rng.u8(..), rng.u8(..), 255]);
+        quad(centre, [0.3 * rng.f32() * Vec2::X, 0.3 * rng.f32() * Vec2::Y], |at| at, [color; 4])
+    }));
+    quads(stage, &panels, None, vec![rectangle(Vec2::ZERO, pixels(stage))])
+}
+
 pub fn sprites<'a>(stage: &'a Stage) -> Option<Work<'a>> {
     let mut rng = fastrand::Rng::with_seed(1);
     let sprites = Vec::from_iter((0..stage.count(3000)).map(|_| {
