@@ -44,7 +44,14 @@ fn truncated_text_is_an_error() {
 
 fn check(body: &str, form: Form) -> Result<(), String> {
     let text = format!(
-        "shader fragment\nvar0 \"\": opaque sampled_image f 1d binding 0.0\nfn f0 \"main\"() {{\n%c: 1 = is_helper\n{body}\nreturn }}"
+        r#"shader fragment
+        var0 "": opaque sampled_image f 1d binding 0.0
+        var1 "": private u32
+        fn f0 "main"() {{
+            %c: 1 = is_helper
+            {body}
+            return
+        }}"#
     );
     verify(&text.parse().unwrap(), form).map_err(|error| error.message)
 }
@@ -65,6 +72,20 @@ fn broken_rules_are_named() {
     ];
     for (body, form, expected) in cases {
         assert!(check(body, form).unwrap_err().contains(expected), "{body}: {:?}", check(body, form));
+    }
+}
+
+#[test]
+fn each_deref_must_point_to_what_its_operand_is_for() {
+    let cases = [
+        ("%a: 32x4 = texture(sample f 1d [texture, sampler, coord]) %word, %image, 0", "not an image"),
+        ("%a: 32x4 = texture(sample f 1d [texture, sampler, coord]) %image, %word, 0", "not a sampler"),
+        ("copy %word, %image", "differ in shape"),
+    ];
+    for (body, expected) in cases {
+        let result =
+            check(&format!("%image: deref = variable(var0)\n%word: deref = variable(var1)\n{body}"), Form::Open);
+        assert!(result.as_ref().is_err_and(|error| error.contains(expected)), "{body}: {result:?}");
     }
 }
 

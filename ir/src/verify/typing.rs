@@ -104,6 +104,20 @@ impl Verifier<'_> {
         if let Op::Variable(id) = inst.op {
             self.pointees[value] = Some(Pointee::Data(self.shader.variables.get(id).ok_or("no such variable")?.ty));
         }
+        if let Op::Texture(texture) = inst.op {
+            return texture.sources.iter().zip(&inst.args).try_for_each(|(source, &arg)| {
+                let data = match self.pointees[arg] {
+                    Some(Pointee::Data(ty)) => Some(&types[ty]),
+                    Some(Pointee::Component(_)) => None,
+                    None => return Ok(()),
+                };
+                match (source, data) {
+                    (_, Some(DataType::SampledImage(_))) => Ok(()),
+                    (Source::Sampler, _) => ensure(data == Some(&DataType::Sampler), "the sampler is not a sampler"),
+                    _ => ensure(matches!(data, Some(DataType::Image(_))), "the texture is not an image"),
+                }
+            });
+        }
         let Some(pointee) = inst.args.first().and_then(|&deref| self.pointees[deref]) else { return Ok(()) };
         let accessed = match inst.op {
             Op::Member(_) | Op::Element => {
@@ -114,11 +128,14 @@ impl Verifier<'_> {
                 self.pointees[value] = Some(pointee);
                 return Ok(());
             }
-            Op::Texture(_) => {
-                let is_image = matches!(pointee, Pointee::Data(ty) if matches!(types[ty], DataType::Image(_) | DataType::SampledImage(_)));
-                return ensure(is_image, "the texture is not an image");
+            Op::Copy => {
+                let alike = match (pointee, self.pointees[inst.args[1]]) {
+                    (Pointee::Data(to), Some(Pointee::Data(from))) => types.same_shape(to, from),
+                    (to, from) => from.is_none_or(|from| types.loaded(to) == types.loaded(from)),
+                };
+                return ensure(alike, "the two sides differ in shape");
             }
-            Op::Call(_) | Op::Copy | Op::ArrayLength => return Ok(()),
+            Op::Call(_) | Op::ArrayLength => return Ok(()),
             Op::Store => self.function[inst.args[1]].ty,
             _ => inst.ty,
         };
